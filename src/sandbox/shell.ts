@@ -1,6 +1,7 @@
 import { existsSync, mkdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { Failure } from "../base/errors.ts";
+import type { Access } from "./access.ts";
 import { Job, within } from "./job.ts";
 import type { Sandbox } from "./sandbox.ts";
 import { locate, type Mount, type View } from "./view.ts";
@@ -23,6 +24,7 @@ export interface RunOptions {
   env?: Record<string, string>;
   /** Only the temp folder can be written. It takes a sandbox to hold a command to this. */
   readOnly?: boolean;
+  access?: Access;
 }
 
 export interface CommandResult {

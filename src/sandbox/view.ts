@@ -11,6 +11,8 @@ export interface Mount {
   writable: boolean;
   /** Makes the mount copy-on-write: `from` is left alone and changes go to this folder. */
   upper?: string;
+  /** What is here cannot be read. Says what it is, as in "a credential folder". */
+  hidden?: string;
 }
 
 /** The file system as one agent sees it. Its commands and its file tools go by the same view. */
@@ -30,6 +32,7 @@ export interface Location {
   /** The same file on this machine. It may not exist yet. */
   hostPath: string;
   writable: boolean;
+  hidden?: string;
 }
 
 const LINKS_MAX = 40;
@@ -37,6 +40,7 @@ const LINKS_MAX = 40;
 function locateExactly(view: View, path: string): Location {
   const mount = view.mounts.findLast(({ at }) => isWithin(at, path));
   if (!mount) return { path, hostPath: path, writable: false };
+  if (mount.hidden) return { path, hostPath: path, writable: false, hidden: mount.hidden };
   const inside = relative(mount.at, path);
   if (mount.upper === undefined) return { path, hostPath: join(mount.from, inside), writable: mount.writable };
   // Only the kernel may write to an overlay's upper folder, so file tools just read there.

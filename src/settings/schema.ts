@@ -1,29 +1,39 @@
 import * as z from "zod/mini";
+import { APPROVAL_MODE, AUDIT, BUDGETS, ENFORCE, GRANTS, RULES } from "./access-schema.ts";
+import { seconds, text, texts, whole } from "./fields.ts";
 
-const text = z.string().check(z.regex(/\S/, "must not be empty"));
-const whole = (least: number, most: number): z.ZodMiniOptional<z.ZodMiniNumber> =>
-  z.optional(z.int().check(z.gte(least), z.lte(most)));
-const seconds = z.optional(z.number().check(z.positive(), z.lte(7 * 24 * 3600)));
+const shared = {
+  $schema: z.optional(z.string()),
+  rules: z.optional(RULES),
+  grants: z.optional(GRANTS),
+  /** Each entry is checked by itself, so that one written for another program costs only that server. */
+  mcpServers: z.optional(z.record(z.string(), z.unknown())),
+  budgets: z.optional(BUDGETS),
+  audit: z.optional(AUDIT),
+};
 
 export const SETTINGS = z.strictObject({
-  $schema: z.optional(z.string()),
   model: z.optional(text),
   baseUrl: z.optional(text),
   contextWindow: whole(1000, 1e9),
   effort: z.optional(z.enum(["low", "medium", "high"])),
   retries: whole(0, 100),
-  checks: z.optional(z.array(text)),
+  checks: texts,
   install: z.optional(text),
   maxAgents: whole(1, 256),
   maxSteps: whole(1, 1e9),
   maxChildSteps: whole(1, 1e9),
   timeouts: z.optional(z.strictObject({ firstTokenSeconds: seconds, progressSeconds: seconds, checkSeconds: seconds })),
-  worktrees: z.optional(
-    z.strictObject({ dir: z.optional(text), include: z.optional(z.array(text)), setup: z.optional(text) }),
+  worktrees: z.optional(z.strictObject({ dir: z.optional(text), include: texts, setup: z.optional(text) })),
+  sandbox: z.optional(
+    z.strictObject({ writable: texts, readable: texts, engine: z.optional(z.enum(["bubblewrap", "landlock"])) }),
   ),
-  sandbox: z.optional(z.strictObject({ writable: z.optional(z.array(text)) })),
-  trustedFolders: z.optional(z.array(text)),
-  mcpServers: z.optional(z.record(z.string(), z.unknown())),
+  trustedFolders: texts,
+  approvalMode: z.optional(APPROVAL_MODE),
+  ...shared,
 });
 
+export const ADMIN_SETTINGS = z.strictObject({ ...shared, enforce: z.optional(ENFORCE) });
+
 export type Settings = z.infer<typeof SETTINGS>;
+export type AdminSettings = z.infer<typeof ADMIN_SETTINGS>;

@@ -4,7 +4,7 @@ import { join, relative } from "node:path";
 import { Failure, isDiskFull } from "../base/errors.ts";
 import { removeTree } from "../base/remove.ts";
 import { listOf, tail } from "../base/text.ts";
-import { ProcessShell } from "../sandbox/shell.ts";
+import { ProcessShell, type Shell } from "../sandbox/shell.ts";
 import type { Mount, View } from "../sandbox/view.ts";
 import type { Commit } from "./branches.ts";
 import { copyFiles, type Extras, foreignPaths, overlayMounts } from "./dependencies.ts";
@@ -164,8 +164,8 @@ export async function openWorktree(
   });
 }
 
-export async function runSetup(folder: Folder, command: string, signal: AbortSignal): Promise<void> {
-  const { ending, output } = await folder.shell.run(command, { signal, timeoutMs: SETUP_TIMEOUT_MS, folder: "." });
+export async function runSetup(shell: Pick<Shell, "run">, command: string, signal: AbortSignal): Promise<void> {
+  const { ending, output } = await shell.run(command, { signal, timeoutMs: SETUP_TIMEOUT_MS, folder: "." });
   if (ending === 0) return;
   throw new Failure("failed", `The worktrees.setup command \`${command}\` failed (${ending}):\n${tail(output, 3000)}`);
 }
