@@ -1,33 +1,40 @@
 import * as fs from "node:fs";
 import { isAbsolute, join } from "node:path";
-import { Failure, messageOf, unlessMissing } from "../base/errors.ts";
+import { Failure, unlessMissing } from "../base/errors.ts";
 import { type Folders, isWithin } from "../base/paths.ts";
+import { adminFiles, answersFileOf, PROJECT_FILE, readBytes, SERVERS_FILE, userFileOf } from "./files.ts";
+import { byName, type Layer, layersFor } from "./policy.ts";
 import type { Settings } from "./schema.ts";
 import { answerFor, type Trust } from "./trust.ts";
 
-const FILE_BYTES_MAX = 1024 * 1024;
-
 export interface LoadedSettings {
+  /** Rules and grants are not merged here: `policyOf` reads them from `layers`. */
   settings: Settings;
+  /** Most authoritative first. */
+  layers: Layer[];
+  /** Where each MCP server is defined. */
+  serverFiles: Record<string, string>;
   files: string[];
   warnings: string[];
   trust: Trust;
 }
 
-async function readSettings(file: string): Promise<Settings | undefined> {
-  let bytes: Buffer;
-  try {
-    const stat = unlessMissing(() => fs.statSync(file));
-    if (!stat) return undefined;
-    if (!stat.isFile() || stat.size > FILE_BYTES_MAX) throw new Error("it is not a file of at most 1 MB");
-    bytes = fs.readFileSync(file);
-  } catch (error) {
-    throw new Failure("configuration", `${file} cannot be read: ${messageOf(error)}. Repair or remove it.`);
-  }
-  return (await import("./parse.ts")).parseSettings(file, bytes);
+type Parsers = typeof import("./parse.ts");
+
+async function read<Content>(
+  file: string,
+  choose: (parsers: Parsers) => (file: string, bytes: Buffer) => Content,
+): Promise<Content | undefined> {
+  const bytes = readBytes(file);
+  return bytes && choose(await import("./parse.ts"))(file, bytes);
 }
 
-export function expandHome(path: string, { home }: Folders): string {
+const readSettings = (file: string): Promise<Settings | undefined> => read(file, ({ parseSettings }) => parseSettings);
+
+const layer = (file: string, origin: Layer["origin"], settings: Layer["settings"] | undefined): Layer[] =>
+  settings ? [{ file, origin, settings }] : [];
+
+export function expandHome(path: string, { home }: Pick<Folders, "home">): string {
   return path.replace(/^~(?=\/|$)/, () => home);
 }
 
@@ -42,44 +49,83 @@ function overlay(user: Settings, project: Settings): Settings {
     // The user's address and context size describe the user's provider.
     ...(changesProvider && { baseUrl: undefined, contextWindow: undefined }),
     ...project,
+    approvalMode: user.approvalMode ?? project.approvalMode,
     timeouts: { ...user.timeouts, ...project.timeouts },
     worktrees: { ...user.worktrees, ...project.worktrees },
     sandbox: { ...user.sandbox, ...project.sandbox },
   };
 }
 
+function trustIn(folders: Folders, root: string, user: Settings | undefined): Trust {
+  const isListed = (user?.trustedFolders ?? [])
+    .map((path) => expandHome(path, folders))
+    .some((path) => isAbsolute(path) && isWithin(unlessMissing(() => fs.realpathSync(path)) ?? path, root));
+  return isListed ? "trusted" : answerFor(folders, root);
+}
+
+async function readAdminLayers(): Promise<Layer[]> {
+  const layers: Layer[] = [];
+  for (const file of adminFiles())
+    layers.push(...layer(file, "admin", await read(file, ({ parseAdminSettings }) => parseAdminSettings)));
+  return layers;
+}
+
+/** Other programs share this file, so a fault in it costs its servers and no more. */
+async function readServersFile(file: string, warnings: string[]): Promise<Layer[]> {
+  try {
+    return layer(file, "project", await read(file, ({ parseServersFile }) => parseServersFile));
+  } catch (error) {
+    if (!(error instanceof Failure)) throw error;
+    warnings.push(`Its MCP servers are left out: ${error.message}`);
+    return [];
+  }
+}
+
+/** Every file that `loadSettings` may read. */
+export function settingsFiles(folders: Folders, root: string): string[] {
+  return [...adminFiles(), userFileOf(folders), answersFileOf(folders, root), join(root, PROJECT_FILE)];
+}
+
 /** A project's settings can run commands and redirect the model's key, so they apply only in a trusted folder. */
 export async function loadSettings(
   folders: Folders,
   root: string | undefined,
-  trust: boolean,
+  isTrusted: boolean,
 ): Promise<LoadedSettings> {
-  const userFile = join(folders.config, "settings.json");
+  const userFile = userFileOf(folders);
   const user = await readSettings(userFile);
-  const listed = (user?.trustedFolders ?? [])
-    .map((path) => expandHome(path, folders))
-    .filter((path) => isAbsolute(path));
-  const isListed =
-    !root || trust || listed.some((path) => isWithin(unlessMissing(() => fs.realpathSync(path)) ?? path, root));
-  const loaded: LoadedSettings = {
-    settings: user ?? {},
-    files: user ? [userFile] : [],
-    warnings: [],
-    trust: isListed ? "trusted" : answerFor(folders, root),
-  };
-  const projectFile = root && join(root, ".divisi/settings.json");
-  if (projectFile && fs.existsSync(projectFile)) {
-    if (loaded.trust === "trusted") {
+  const trust = !root || isTrusted ? "trusted" : trustIn(folders, root, user);
+  const layers = [...(await readAdminLayers()), ...layer(userFile, "user", user)];
+  const audit = layers.find(({ settings }) => settings.audit)?.settings.audit;
+  const warnings: string[] = [];
+  let settings = user ?? {};
+  if (root) {
+    const [projectFile, serversFile] = [join(root, PROJECT_FILE), join(root, SERVERS_FILE)];
+    if (trust === "trusted") {
       const project = await readSettings(projectFile);
-      loaded.files.push(projectFile);
-      loaded.settings = overlay(user ?? {}, project ?? {});
+      if (project?.audit) warnings.push(`"audit" in ${projectFile} is ignored. It belongs in ${userFile}.`);
+      if (project) settings = overlay(settings, project);
+      layers.push(...layer(projectFile, "project", project), ...(await readServersFile(serversFile, warnings)));
     } else {
-      loaded.warnings.push(
-        `${projectFile} is ignored, because this folder is not trusted. Pass --trust-workspace, or add the folder to "trustedFolders" in ${userFile}.`,
-      );
+      for (const file of [projectFile, serversFile].filter((path) => fs.existsSync(path)))
+        warnings.push(
+          `${file} is ignored, because this folder is not trusted. Pass --trust-workspace, or add the folder to "trustedFolders" in ${userFile}.`,
+        );
     }
+    const answersFile = answersFileOf(folders, root);
+    const answers = await readSettings(answersFile);
+    layers.push(...layer(answersFile, "answer", answers && { rules: answers.rules }));
   }
-  if (Object.keys(loaded.settings.mcpServers ?? {}).length > 0)
-    loaded.warnings.push('"mcpServers" is ignored: this version does not connect to MCP servers.');
-  return loaded;
+  const servers = byName(layersFor(layers, "mcpServers"), ({ mcpServers }) => mcpServers);
+  for (const { name, file } of byName(layers, ({ mcpServers }) => mcpServers))
+    if (!servers.some((server) => server.name === name))
+      warnings.push(`The MCP server "${name}" in ${file} is ignored: your administrator allows only their own.`);
+  return {
+    settings: { ...settings, audit, mcpServers: Object.fromEntries(servers.map(({ name, value }) => [name, value])) },
+    layers,
+    serverFiles: Object.fromEntries(servers.map(({ name, file }) => [name, file])),
+    files: layers.map(({ file }) => file),
+    warnings,
+    trust,
+  };
 }

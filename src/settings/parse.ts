@@ -9,7 +9,7 @@ import {
 import type * as z from "zod/mini";
 import { Failure } from "../base/errors.ts";
 import { oneLine } from "../base/text.ts";
-import { SETTINGS, type Settings } from "./schema.ts";
+import { ADMIN_SETTINGS, type AdminSettings, SERVERS, SETTINGS, type Settings } from "./schema.ts";
 
 type Path = (string | number)[];
 
@@ -20,6 +20,7 @@ const KINDS: Record<string, string> = {
   record: "an object",
   string: "a string",
   number: "a number",
+  boolean: "true or false",
 };
 
 /** Windows editors save with a BOM, and some as UTF-16. */
@@ -29,22 +30,37 @@ export function decode(bytes: Buffer): string {
   return new TextDecoder(encoding as "utf-8", { fatal: true }).decode(bytes);
 }
 
-function keysAt(path: Path): string[] {
-  let schema: z.core.$ZodType | undefined = SETTINGS;
-  for (const key of path) schema = ((schema as z.ZodMiniObject).shape[key] as z.ZodMiniOptional).def.innerType;
-  return Object.keys((schema as z.ZodMiniObject).shape).filter((key) => key !== "$schema");
+function keysAt(root: z.core.$ZodType, path: Path): string[] {
+  type Parts = {
+    innerType?: z.core.$ZodType;
+    element?: z.core.$ZodType;
+    valueType?: z.core.$ZodType;
+    shape?: z.core.$ZodShape;
+  };
+  const partsOf = (schema: z.core.$ZodType | undefined): Parts => {
+    const parts = (schema?._zod.def ?? {}) as Parts;
+    return parts.innerType ? partsOf(parts.innerType) : parts;
+  };
+  let parts = partsOf(root);
+  for (const key of path) parts = partsOf(parts.element ?? parts.valueType ?? parts.shape?.[key]);
+  return Object.keys(parts.shape ?? {}).filter((key) => key !== "$schema");
 }
 
-function explain(issue: z.core.$ZodIssue): { path: Path; problem: string } {
+function explain(schema: z.core.$ZodType, issue: z.core.$ZodIssue): { path: Path; problem: string } {
   const path = issue.path as Path;
   switch (issue.code) {
     case "unrecognized_keys":
       return {
         path: [...path, issue.keys[0] ?? ""],
-        problem: `is not a setting. The settings here are: ${keysAt(path).join(", ")}`,
+        problem: `is not a setting. The settings here are: ${keysAt(schema, path).join(", ")}`,
       };
+    case "invalid_key":
+      return { path, problem: "needs a name of up to 64 letters, digits, - and _" };
     case "invalid_type":
-      return { path, problem: `must be ${KINDS[issue.expected] ?? issue.expected}` };
+      return {
+        path,
+        problem: `${issue.input === undefined ? "is missing, and " : ""}must be ${KINDS[issue.expected] ?? issue.expected}`,
+      };
     case "invalid_value":
       return { path, problem: `must be one of: ${issue.values.join(", ")}` };
     case "too_small":
@@ -66,7 +82,7 @@ function repeatedKey(node: Node): Node | undefined {
   return repeated ?? (node.children ?? []).map(repeatedKey).find(Boolean);
 }
 
-export function parseSettings(file: string, bytes: Buffer): Settings {
+function parseAs<Content>(schema: z.ZodMiniType<Content>, file: string, bytes: Buffer): Content {
   let text: string;
   try {
     // Text copied from a web page has no-break spaces, which neither JSON nor a shell takes for spaces.
@@ -90,13 +106,26 @@ export function parseSettings(file: string, bytes: Buffer): Settings {
     const found = what.endsWith("expected") ? "" : ` ${excerpt(text, error)}`.trimEnd();
     throw broken(error.offset, `not valid JSON (${what}${found}${key ? `, after "${oneLine(key, 60)}"` : ""})`);
   }
-  if (!root) return {};
+  if (!root) return schema.parse({});
   const repeated = repeatedKey(root);
   if (repeated) throw broken(repeated.offset, `"${repeated.value}" is given twice`);
-  const parsed = SETTINGS.safeParse(getNodeValue(root));
+  const parsed = schema.safeParse(getNodeValue(root), { reportInput: true });
   if (parsed.success) return parsed.data;
-  const { path, problem } = explain(parsed.error.issues[0] as z.core.$ZodIssue);
-  const node = findNodeAtLocation(root, path);
-  const found = node && problem.startsWith("must be") ? `, not ${excerpt(text, node)}` : "";
+  const { issues } = parsed.error;
+  // A misspelt key is the cause, and the key that is then missing only its effect.
+  const { path, problem } = explain(
+    schema,
+    (issues.find(({ code }) => code === "unrecognized_keys") ?? issues[0]) as z.core.$ZodIssue,
+  );
+  const node = findNodeAtLocation(root, path) ?? findNodeAtLocation(root, path.slice(0, -1));
+  const found =
+    node && problem.startsWith("must be") && !path.some((key) => key === "credential" || key === "headers")
+      ? `, not ${excerpt(text, node)}`
+      : "";
   throw broken(node?.offset ?? 0, `${path.length > 0 ? `"${path.join(".")}"` : "the file"} ${problem}${found}`);
 }
+
+export const parseSettings = (file: string, bytes: Buffer): Settings => parseAs(SETTINGS, file, bytes);
+export const parseAdminSettings = (file: string, bytes: Buffer): AdminSettings => parseAs(ADMIN_SETTINGS, file, bytes);
+export const parseServersFile = (file: string, bytes: Buffer): Pick<Settings, "mcpServers"> =>
+  parseAs(SERVERS, file, bytes);

@@ -35,5 +35,8 @@ export const SETTINGS = z.strictObject({
 
 export const ADMIN_SETTINGS = z.strictObject({ ...shared, enforce: z.optional(ENFORCE) });
 
+/** A project's .mcp.json. */
+export const SERVERS = z.object({ mcpServers: shared.mcpServers });
+
 export type Settings = z.infer<typeof SETTINGS>;
 export type AdminSettings = z.infer<typeof ADMIN_SETTINGS>;
