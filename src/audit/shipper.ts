@@ -26,6 +26,8 @@ export function backoffMs(failures: number, error: unknown): number {
 export class Shipper {
   readonly collector: Collector;
   readonly spool: Spool;
+  /** How many records the collector has taken from this shipper. */
+  shipped = 0;
   readonly #warn: (text: string) => void;
   #hasWarned = false;
 
@@ -79,10 +81,13 @@ export class Shipper {
     const last = batch.at(-1);
     if (!last) return;
     const refusal = await this.collector.send(batch.map(logRecord), signal);
-    if (refusal === undefined) return this.spool.acknowledge(last.mark);
-    if (batch.length === 1) return this.#passOver(last, refusal, signal);
-    await this.#deliver(batch.slice(0, batch.length >> 1), signal);
-    await this.#deliver(batch.slice(batch.length >> 1), signal);
+    if (refusal === undefined) {
+      this.spool.acknowledge(last.mark);
+      this.shipped += batch.length;
+    } else if (batch.length > 1) {
+      await this.#deliver(batch.slice(0, batch.length >> 1), signal);
+      await this.#deliver(batch.slice(batch.length >> 1), signal);
+    } else await this.#passOver(last, refusal, signal);
   }
 
   /** If even the stand-in is refused the fault is not the record's, and passing over it would skip the whole trail. */

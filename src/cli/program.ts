@@ -2,6 +2,7 @@
 import { Argument, Command, CommanderError, InvalidArgumentError, Option } from "commander";
 import { version } from "../../package.json";
 import { EXIT, Failure } from "../base/errors.ts";
+import { addAuditCommands } from "./audit-commands.ts";
 import { STDERR, STDOUT, write } from "./io.ts";
 
 const EXAMPLES = `
@@ -223,6 +224,7 @@ export async function runProgram(args: string[]): Promise<number> {
   addInteractiveCommands(program, run);
   addAgentCommands(program, run);
   addHistoryCommands(program, run);
+  addAuditCommands(program, run);
   addUpkeepCommands(program, run);
   program.addHelpText("after", `${EXAMPLES}\nNew here? Try divisi demo, then divisi doctor.`);
   try {
