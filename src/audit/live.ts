@@ -44,8 +44,9 @@ export class LiveShipper {
       const shipper = this.#open();
       await shipper.shipNow(AbortSignal.any([signal, AbortSignal.timeout(BLOCKAGE_WAIT_MS_MAX)]), last);
       this.#recover();
-      const { at, lastRefused } = shipper.spool.cursor();
-      if (isBefore(at, last)) return blocked(`Record ${last.seq} is no longer in the trail. Run divisi audit verify.`);
+      const { at, lastRefused, lastMissing } = shipper.spool.cursor();
+      if (isBefore(at, last) || lastMissing >= firstSeq)
+        return blocked("Some were removed before they were shipped. Run divisi audit verify, and start Divisi again.");
       if (lastRefused < firstSeq) return undefined;
       return blocked(`It refused record ${lastRefused}. Correct the collector, then run divisi audit ship --all.`);
     } catch (error) {

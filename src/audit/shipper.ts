@@ -29,7 +29,7 @@ export class Shipper {
   /** How many records the collector has taken from this shipper. */
   shipped = 0;
   readonly #warn: (text: string) => void;
-  #hasWarned = false;
+  readonly #warned = new Set<string>();
 
   constructor({ folders, settings = {}, env, version, warn }: TrailOptions) {
     this.collector = new Collector(settings, env, version);
@@ -82,7 +82,12 @@ export class Shipper {
     if (!last) return;
     const refusal = await this.collector.send(batch.map(logRecord), signal);
     if (refusal === undefined) {
-      this.spool.acknowledge(last.mark);
+      this.spool.acknowledge(batch);
+      if (batch.some(({ followsGap }) => followsGap))
+        this.#warnOnce(
+          "gap",
+          "Some audit records are gone or unreadable, and were not shipped. Run divisi audit verify.",
+        );
       this.shipped += batch.length;
     } else if (batch.length > 1) {
       await this.#deliver(batch.slice(0, batch.length >> 1), signal);
@@ -94,13 +99,16 @@ export class Shipper {
   async #passOver(spooled: Spooled, refusal: string, signal: AbortSignal): Promise<void> {
     if ((await this.collector.send([standIn(spooled)], signal)) !== undefined)
       throw this.collector.outage(`refuses every record (${refusal}). Check that it takes OTLP logs as JSON.`, false);
-    this.spool.acknowledge(spooled.mark, true);
-    if (!this.#hasWarned) {
-      this.#warn(
-        `The audit collector at ${this.collector.name} refused record ${spooled.mark.seq} (${refusal}), and was sent ` +
-          "its number and hashes in its place. Correct the collector, then run divisi audit ship --all.",
-      );
-    }
-    this.#hasWarned = true;
+    this.spool.acknowledge([spooled], true);
+    this.#warnOnce(
+      "refusal",
+      `The audit collector at ${this.collector.name} refused record ${spooled.mark.seq} (${refusal}), and was sent ` +
+        "its number and hashes in its place. Correct the collector, then run divisi audit ship --all.",
+    );
+  }
+
+  #warnOnce(topic: "gap" | "refusal", text: string): void {
+    if (!this.#warned.has(topic)) this.#warn(text);
+    this.#warned.add(topic);
   }
 }

@@ -15,11 +15,13 @@ export interface Cursor {
   /** How many records the collector refused, and the number of the last. */
   refused: number;
   lastRefused: number;
+  /** The last record that was gone or unreadable when its turn came. */
+  lastMissing: number;
 }
 
-export type Spooled = Parcel & { mark: Mark };
+export type Spooled = Parcel & { mark: Mark; followsGap: boolean };
 
-const UNSHIPPED: Cursor = { at: START, refused: 0, lastRefused: 0 };
+const UNSHIPPED: Cursor = { at: START, refused: 0, lastRefused: 0, lastMissing: 0 };
 
 export function isBefore(mark: Mark, other: Mark): boolean {
   return mark.file < other.file || (mark.file === other.file && mark.offset < other.offset);
@@ -36,15 +38,21 @@ export class Spool {
 
   /** In any doubt it starts again, since a duplicate costs less than a record skipped. */
   cursor(): Cursor {
-    const { at, refused, lastRefused } = readSlot(this.#path) ?? {};
-    const isValid = isMark(at) && isCount(refused) && isCount(lastRefused) && isInPlace(this.folder, at);
-    return isValid ? { at, refused, lastRefused } : UNSHIPPED;
+    const { at, refused, lastRefused, lastMissing } = readSlot(this.#path) ?? {};
+    const isValid = isMark(at) && isCount(refused) && isCount(lastRefused) && isCount(lastMissing);
+    return isValid && isInPlace(this.folder, at) ? { at, refused, lastRefused, lastMissing } : UNSHIPPED;
   }
 
-  acknowledge(at: Mark, wasRefused = false): void {
-    const cursor = this.cursor();
-    const refusal = wasRefused && at.seq > cursor.lastRefused && { refused: cursor.refused + 1, lastRefused: at.seq };
-    this.#store({ ...cursor, ...refusal, at: isBefore(cursor.at, at) ? at : cursor.at });
+  /** Another shipper may have got further in the meantime, so nothing moves back. */
+  acknowledge(batch: Spooled[], wasRefused = false): void {
+    const cursor = { ...this.cursor() };
+    for (const { mark, followsGap } of batch) {
+      if (isBefore(cursor.at, mark)) cursor.at = mark;
+      if (followsGap) cursor.lastMissing = Math.max(cursor.lastMissing, mark.seq - 1);
+      if (wasRefused && mark.seq > cursor.lastRefused)
+        Object.assign(cursor, { refused: cursor.refused + 1, lastRefused: mark.seq });
+    }
+    this.#store(cursor);
   }
 
   rewind(): void {
@@ -58,11 +66,14 @@ export class Spool {
 
   /** A line that is not a record is passed over: it leaves a gap in the collector's copy, as it does here. */
   *pending(): Generator<Spooled> {
-    for (const { text, file, offset } of linesAfter(this.folder, this.cursor().at)) {
+    let { at: mark } = this.cursor();
+    for (const { text, file, offset } of linesAfter(this.folder, mark)) {
       const record = parseRecord(text);
       // A cursor finds its place again by this ending.
-      if (record && text.endsWith(`${record.hash}"}`))
-        yield { text, record, mark: { seq: record.seq, hash: record.hash, file, offset } };
+      if (!record || !text.endsWith(`${record.hash}"}`)) continue;
+      const followsGap = record.seq > mark.seq + 1;
+      mark = { seq: record.seq, hash: record.hash, file, offset };
+      yield { text, record, mark, followsGap };
     }
   }
 

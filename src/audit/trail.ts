@@ -58,13 +58,13 @@ class FileTrail implements Trail {
     const body = bodyOf(entry, ...this.#origin);
     const appending = this.#appended.then(async () => {
       const last = await append(this.#folder, body);
-      this.#own = { firstSeq: this.#own?.firstSeq ?? last.seq, last };
+      this.#own = { firstSeq: Math.min(this.#own?.firstSeq ?? Infinity, last.seq), last };
       return last;
     });
     this.#appended = appending.catch(() => {});
     try {
       const mark = await appending;
-      if (durable) await makeDurable(this.#folder, mark);
+      if (durable) await this.#makeDurable(mark);
       else this.#syncTimer ??= setTimeout(() => this.#sync(), SYNC_DELAY_MS).unref();
     } catch (error) {
       throw notKept(this.#folder, error);
@@ -91,11 +91,16 @@ class FileTrail implements Trail {
   }
 
   async #sync(): Promise<void> {
-    if (!this.#syncTimer || !this.#own) return;
-    clearTimeout(this.#syncTimer);
-    this.#syncTimer = undefined;
     // These records were not promised to outlive the machine, and a disk that is failing rejects the next one.
-    await makeDurable(this.#folder, this.#own.last).catch(() => {});
+    if (this.#syncTimer && this.#own) await this.#makeDurable(this.#own.last).catch(() => {});
+  }
+
+  #makeDurable(mark: Mark): Promise<void> {
+    if (mark === this.#own?.last) {
+      clearTimeout(this.#syncTimer);
+      this.#syncTimer = undefined;
+    }
+    return makeDurable(this.#folder, mark);
   }
 
   #loadShipper(): Promise<LiveShipper> | undefined {
