@@ -4,6 +4,7 @@ import { version } from "../../package.json";
 import { EXIT, Failure } from "../base/errors.ts";
 import { addAuditCommands } from "./audit-commands.ts";
 import { STDERR, STDOUT, write } from "./io.ts";
+import { addMcpCommands } from "./mcp-commands.ts";
 
 const EXAMPLES = `
 Examples:
@@ -225,6 +226,7 @@ export async function runProgram(args: string[]): Promise<number> {
   addAgentCommands(program, run);
   addHistoryCommands(program, run);
   addAuditCommands(program, run);
+  addMcpCommands(program, run);
   addUpkeepCommands(program, run);
   program.addHelpText("after", `${EXAMPLES}\nNew here? Try divisi demo, then divisi doctor.`);
   try {

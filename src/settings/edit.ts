@@ -8,9 +8,9 @@ import { decode, parseSettings } from "./parse.ts";
 import type { Settings } from "./schema.ts";
 
 /** The library would also remove the comments before the key. A comma left trailing is accepted. */
-function withoutKey(text: string, key: string): string {
+function withoutKey(text: string, keys: string[]): string {
   const root = parseTree(text);
-  const property = root && findNodeAtLocation(root, [key])?.parent;
+  const property = root && findNodeAtLocation(root, keys)?.parent;
   if (!property) return text;
   const end = property.offset + property.length;
   const scanner = createScanner(text, true);
@@ -22,18 +22,24 @@ function withoutKey(text: string, key: string): string {
   return (/^[ \t]*\r?\n/.test(after) ? before.replace(/\r?\n[ \t]*$/, "") : before) + after;
 }
 
-/** Sets keys in the user's settings, or removes those given as undefined. Comments and everything else stay. */
-export function editSettings(folders: Folders, changes: Settings): void {
-  const path = join(folders.config, "settings.json");
+/** Sets values in a settings file, or removes those given as undefined. Comments and everything else stay. */
+export function editFile(path: string, changes: [keys: string[], value: unknown][]): void {
   const bytes = unlessMissing(() => fs.readFileSync(path)) ?? Buffer.from("{}\n");
   // A broken file is reported, and not edited.
   parseSettings(path, bytes);
   let text = decode(bytes);
-  for (const [key, value] of Object.entries(changes)) {
+  for (const [keys, value] of changes) {
     const formattingOptions = { insertSpaces: true, tabSize: 2 };
     text =
-      value === undefined ? withoutKey(text, key) : applyEdits(text, modify(text, [key], value, { formattingOptions }));
+      value === undefined ? withoutKey(text, keys) : applyEdits(text, modify(text, keys, value, { formattingOptions }));
   }
   parseSettings(path, Buffer.from(text));
   writeAtomically(unlessMissing(() => fs.realpathSync(path)) ?? path, text);
+}
+
+export function editSettings(folders: Folders, changes: Settings): void {
+  editFile(
+    join(folders.config, "settings.json"),
+    Object.entries(changes).map(([key, value]) => [[key], value]),
+  );
 }
