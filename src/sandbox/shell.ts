@@ -1,10 +1,9 @@
-import { existsSync, mkdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { Failure } from "../base/errors.ts";
-import type { Access } from "./access.ts";
+import type { Access, Launch } from "./access.ts";
 import { Job, within } from "./job.ts";
-import type { Sandbox } from "./sandbox.ts";
-import { locate, type Mount, type View } from "./view.ts";
+import { Launcher, type Place } from "./launcher.ts";
+import { JOB_VARIABLE, OWNER, startReaper } from "./reaper.ts";
 
 /** Linux refuses a longer single argument. */
 const COMMAND_BYTES_MAX = 128 * 1024 - 1;
@@ -34,6 +33,16 @@ export interface CommandResult {
   spill?: { path: string; whole: boolean };
   /** The job that the command left running. */
   job?: number;
+  /** What the sandbox did that the agent should know, such as moving a file aside. */
+  notes?: string[];
+}
+
+export interface LaunchOptions {
+  /** The whole environment, but for what the sandbox adds. */
+  env: Record<string, string>;
+  /** Absolute, or relative to the workspace's top; by default the view's own starting folder. */
+  cwd?: string;
+  access: Access;
 }
 
 export interface BackgroundJob {
@@ -42,41 +51,36 @@ export interface BackgroundJob {
   outputPath: string;
 }
 
-type Kept = BackgroundJob & { job: Job; lane: number };
+type Kept = BackgroundJob & { job: Job; release(): void };
 
 /** Runs one agent's commands. */
 export interface Shell {
   run(command: string, options: RunOptions): Promise<CommandResult>;
+  /** How to start a long-lived program in this agent's view. */
+  launch(argv: readonly string[], options: LaunchOptions): Promise<Launch>;
   jobs(): BackgroundJob[];
   /** Stops one background job, or all. */
   stop(id?: number): Promise<void>;
 }
 
-/** An earlier command may have removed the folder that commands start in, or put something else in its place. */
-function canStartIn(view: View, folder: string): boolean {
-  try {
-    const { hostPath, writable } = locate(view, folder);
-    // A workspace that has vanished must not come back empty, which would read as every file deleted.
-    if (writable && existsSync(locate(view, view.root).hostPath)) mkdirSync(hostPath, { recursive: true });
-    return statSync(hostPath).isDirectory();
-  } catch {
-    return false;
-  }
+function once(action: () => void): () => void {
+  let isDone = false;
+  return () => {
+    if (isDone) return;
+    isDone = true;
+    action();
+  };
 }
 
 export class ProcessShell implements Shell {
-  readonly #sandbox: Sandbox;
-  readonly #view: View;
-  readonly #env: Record<string, string>;
-  readonly #temp: { at: string; from: string };
+  readonly #place: Place;
+  readonly #launcher: Launcher;
   readonly #background = new Map<number, Kept>();
   #commands = 0;
 
-  constructor(sandbox: Sandbox, view: View, env: Record<string, string>, temp: { at: string; from: string }) {
-    this.#sandbox = sandbox;
-    this.#view = view;
-    this.#env = { ...env, TMPDIR: temp.at };
-    this.#temp = temp;
+  constructor(place: Place) {
+    this.#place = place;
+    this.#launcher = new Launcher(place);
   }
 
   async run(command: string, options: RunOptions): Promise<CommandResult> {
@@ -87,28 +91,57 @@ export class ProcessShell implements Shell {
       );
     }
     if (options.signal.aborted) return { ending: "cancelled", output: "" };
+    const { temp, guard } = this.#place;
     const id = ++this.#commands;
     const spillName = `output-${process.pid}-${id}.txt`;
-    const outputPath = join(this.#temp.at, spillName);
-    const lane = this.#freeLane();
-    const job = this.#start(command, lane, join(this.#temp.from, spillName), options);
-    const ending = await this.#waitFor(job, options);
-    const lingers = typeof ending === "number" && (!(await within(WIND_DOWN_MS, job.closed)) || job.isAlive);
-    const kept = lingers && options.keepBackground;
-    if (kept) await this.#keep({ id, command, outputPath, job, lane });
-    else if (lingers || typeof ending !== "number") await job.kill();
-    else job.forget();
-    const output = job.output.text();
-    const spills = kept || output.length > (options.spillOverChars ?? Number.POSITIVE_INFINITY);
-    if (spills) job.output.spill();
-    const spill = spills ? { path: outputPath, whole: job.output.isSpilledWhole } : undefined;
-    return { ending, output, spill, job: kept ? id : undefined };
+    const outputPath = join(temp.at, spillName);
+    const env = { ...this.#place.env, ...options.env };
+    const start = await this.#launcher.prepare({ ...options, env });
+    const unwatch = start.isConfined ? guard?.watch() : undefined;
+    const distrust = start.isConfined ? undefined : guard?.trust();
+    const release = once(() => {
+      start.release();
+      unwatch?.();
+    });
+    let kept = false;
+    try {
+      if (options.signal.aborted) return { ending: "cancelled", output: "" };
+      const shell = Bun.which("bash", { PATH: this.#place.env.PATH ?? "" }) ?? "/bin/sh";
+      const job = new Job(command, { ...start, shell, spillPath: join(temp.from, spillName) });
+      const ending = await this.#waitFor(job, options);
+      const lingers = typeof ending === "number" && (!(await within(WIND_DOWN_MS, job.closed)) || job.isAlive);
+      kept = lingers && options.keepBackground === true;
+      if (kept) await this.#keep({ id, command, outputPath, job, release });
+      else if (lingers || typeof ending !== "number") await job.kill();
+      else job.forget();
+      const output = job.output.text();
+      const spills = kept || output.length > (options.spillOverChars ?? Number.POSITIVE_INFINITY);
+      if (spills) job.output.spill();
+      const spill = spills ? { path: outputPath, whole: job.output.isSpilledWhole } : undefined;
+      const notes = guard?.takeNotes() ?? [];
+      return { ending, output, spill, job: kept ? id : undefined, ...(notes.length > 0 && { notes }) };
+    } finally {
+      distrust?.();
+      if (!kept) release();
+    }
+  }
+
+  async launch(argv: readonly string[], { env, cwd: folder, access }: LaunchOptions): Promise<Launch> {
+    const start = await this.#launcher.prepare({ env, folder, access, needsFolder: folder !== undefined });
+    startReaper();
+    return {
+      argv: [...start.prefix, ...argv],
+      cwd: start.cwd,
+      env: { ...start.env, [JOB_VARIABLE]: `${OWNER}/server` },
+      release: once(start.release),
+    };
   }
 
   jobs(): BackgroundJob[] {
-    for (const { id, job } of this.#background.values()) {
+    for (const { id, job, release } of this.#background.values()) {
       if (job.isAlive) continue;
       job.forget();
+      release();
       this.#background.delete(id);
     }
     return [...this.#background.values()].map(({ id, command, outputPath }) => ({ id, command, outputPath }));
@@ -118,30 +151,8 @@ export class ProcessShell implements Shell {
     this.jobs();
     const chosen = [...this.#background.values()].filter((entry) => id === undefined || entry.id === id);
     for (const entry of chosen) this.#background.delete(entry.id);
-    await Promise.all(chosen.map(({ job }) => job.kill()));
-  }
-
-  #freeLane(): number {
-    const taken = new Set([...this.#background.values()].map(({ lane }) => lane));
-    let lane = 0;
-    while (taken.has(lane)) lane++;
-    return lane;
-  }
-
-  #start(command: string, lane: number, spillPath: string, { folder, env, readOnly }: RunOptions): Job {
-    const sealed = ({ at, from }: Mount): Mount => ({ at, from, writable: at === this.#temp.at });
-    const base = readOnly ? { ...this.#view, mounts: this.#view.mounts.map(sealed) } : this.#view;
-    const wanted = folder === undefined ? base.cwd : join(base.root, folder);
-    const view = { ...base, cwd: canStartIn(base, wanted) ? wanted : base.root };
-    const cwd = locate(view, view.cwd).hostPath;
-    return new Job(command, {
-      prefix: this.#sandbox.wrap(view, lane),
-      ownsNamespace: this.#sandbox.remaps,
-      shell: Bun.which("bash", { PATH: this.#env.PATH ?? "" }) ?? "/bin/sh",
-      cwd,
-      env: { ...this.#env, ...env, PWD: view.cwd },
-      spillPath,
-    });
+    await Promise.all(chosen.map(({ job, release }) => job.kill().finally(release)));
+    if (id === undefined) this.#launcher.close();
   }
 
   async #waitFor(job: Job, { signal, timeoutMs }: RunOptions): Promise<CommandResult["ending"]> {
@@ -160,5 +171,6 @@ export class ProcessShell implements Shell {
     const [oldest, ...others] = this.jobs();
     if (oldest && others.length + 1 >= BACKGROUND_JOBS_MAX) await this.stop(oldest.id);
     this.#background.set(entry.id, entry);
+    entry.job.closed.then(() => this.jobs());
   }
 }

@@ -1,4 +1,4 @@
-import { lstatSync, readlinkSync } from "node:fs";
+import { lstatSync, readlinkSync, type Stats } from "node:fs";
 import { dirname, isAbsolute, join, relative } from "node:path";
 import { Failure, unlessMissing } from "../base/errors.ts";
 import { isWithin } from "../base/paths.ts";
@@ -37,7 +37,8 @@ export interface Location {
 
 const LINKS_MAX = 40;
 
-function locateExactly(view: View, path: string): Location {
+/** For a path that has no links in it. */
+export function locateExactly(view: Pick<View, "mounts">, path: string): Location {
   const mount = view.mounts.findLast(({ at }) => isWithin(at, path));
   if (!mount) return { path, hostPath: path, writable: false };
   if (mount.hidden) return { path, hostPath: path, writable: false, hidden: mount.hidden };
@@ -64,4 +65,28 @@ export function locate(view: View, given: string): Location {
     rest.push(...target.split("/").reverse());
   }
   return locateExactly(view, path);
+}
+
+/** Where a path leads on this machine, even if nothing is there yet. */
+export function followLinks(path: string): string {
+  try {
+    return locate({ root: "/", cwd: "/", mounts: [] }, path).path;
+  } catch {
+    return path;
+  }
+}
+
+/** Undefined for a path that is missing, or closed to this user. */
+export function statOf(path: string): Stats | undefined {
+  try {
+    return lstatSync(path, { throwIfNoEntry: false });
+  } catch {
+    return undefined;
+  }
+}
+
+/** Adds mounts so that each covers what holds it, and leaves alone the mounts that lie deeper. */
+export function interleave(mounts: readonly Mount[], added: readonly Mount[]): Mount[] {
+  const visible = mounts.filter(({ at }, index) => !mounts.slice(index + 1).some((later) => isWithin(later.at, at)));
+  return [...visible, ...added].sort((a, b) => a.at.length - b.at.length);
 }

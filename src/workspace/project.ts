@@ -1,10 +1,12 @@
 import * as fs from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { digest } from "../base/hash.ts";
-import { credentialsPath, type Folders } from "../base/paths.ts";
+import { type Folders, isWithin } from "../base/paths.ts";
+import type { Access } from "../sandbox/access.ts";
+import { OWN_FILES, privateMounts } from "../sandbox/private-paths.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import { cacheMounts, privateTmpMounts, realPathOf } from "../sandbox/shared-mounts.ts";
-import type { Mount } from "../sandbox/view.ts";
+import { interleave, type Mount } from "../sandbox/view.ts";
 import { Origins } from "./origins.ts";
 import { Pool } from "./pool.ts";
 import { excludeFiles, type Repository } from "./repository.ts";
@@ -28,6 +30,10 @@ export interface ProjectOptions {
   worktrees: WorktreeSettings;
   /** More folders that commands may write in. */
   writable: readonly string[];
+  /** Absolute paths of credentials that agents may read after all. */
+  readable?: readonly string[];
+  /** What `worktrees.setup` may do in the worktree of `owner`. Without it, that command reaches no host. */
+  setupAccess?(owner: string): Access;
 }
 
 export function projectId(repository: Repository): string {
@@ -57,6 +63,7 @@ export class Project {
   #pool: Pool | undefined;
   #excludes: Promise<string> | undefined;
   #caches: Mount[] | undefined;
+  #private: Mount[] | undefined;
 
   constructor(options: ProjectOptions) {
     const { folders, id, session, repository, env } = options;
@@ -67,11 +74,15 @@ export class Project {
     this.store.create(repository.objectFormat, join(repository.commonDir, "objects"));
   }
 
+  get #poolPath(): string {
+    const { folders, id, repository, worktrees } = this.options;
+    return resolve(repository.root, worktrees.dir ?? join(folders.state, "worktrees"), id);
+  }
+
   get pool(): Pool {
     if (this.#pool) return this.#pool;
-    const { folders, id, repository, worktrees } = this.options;
-    const parent = resolve(repository.root, worktrees.dir ?? join(folders.state, "worktrees"));
-    const folder = madeFolder(join(parent, id));
+    const { folders, worktrees } = this.options;
+    const folder = madeFolder(this.#poolPath);
     fs.writeFileSync(join(folder, ".gitignore"), "*\n");
     // So that `divisi gc` finds a pool that the settings put elsewhere.
     if (worktrees.dir) fs.writeFileSync(join(madeFolder(join(folders.state, "pools")), digest(folder)), folder);
@@ -93,15 +104,23 @@ export class Project {
     return this.#excludes;
   };
 
-  /** The mounts that lie beneath any workspace's own, and where its commands find their temp folder. */
-  surroundings(temp: string): { mounts: Mount[]; temp: { at: string; from: string } } {
+  /** Where commands find the folder `from`, which is theirs for temp files. */
+  temp(from: string): { at: string; from: string } {
+    return { at: this.options.sandbox.remaps ? "/tmp" : from, from };
+  }
+
+  /** A workspace's `own` mounts, with all that surrounds them in any agent's view. */
+  mounts(own: readonly Mount[], temp: string): Mount[] {
     const { sandbox, env, folders, repository, writable } = this.options;
     const open = (path: string): Mount => ({ at: path, from: path, writable: true });
     this.#caches ??= sandbox.name === "none" ? [] : cacheMounts(env, folders.home);
-    const extra = writable.flatMap((path) => realPathOf(path) ?? []).map(open);
-    if (!sandbox.remaps) return { mounts: [...this.#caches, ...extra, open(temp)], temp: { at: temp, from: temp } };
-    const keys = fs.existsSync(credentialsPath(folders)) && fs.realpathSync(credentialsPath(folders));
-    const hidden = keys ? [{ at: keys, from: "/dev/null", writable: false }] : [];
+    const extra = writable.flatMap((path) => realPathOf(path) ?? []);
+    this.#private ??= this.#privateMounts(extra);
+    const closed = this.#private;
+    const isOwnFile = (path: string): boolean =>
+      closed.some(({ at, hidden }) => hidden === OWN_FILES && isWithin(at, path));
+    const shared = [...this.#caches, ...extra.filter((path) => !isOwnFile(path)).map(open)];
+    if (!sandbox.remaps) return interleave([...shared, ...own, open(temp)], closed);
     const needed = [
       repository.root,
       repository.commonDir,
@@ -109,9 +128,21 @@ export class Project {
       folders.state,
       ...[env.PATH, env.VIRTUAL_ENV, env.CONDA_PREFIX].flatMap((paths) => paths?.split(":") ?? []),
     ];
-    return {
-      mounts: [...privateTmpMounts(temp, needed), ...this.#caches, ...extra, ...hidden],
-      temp: { at: "/tmp", from: temp },
-    };
+    return interleave([...privateTmpMounts(temp, needed), ...shared, ...own], closed);
+  }
+
+  #privateMounts(writable: readonly string[]): Mount[] {
+    const { sandbox, env, folders, repository, worktrees, readable = [] } = this.options;
+    const own = worktrees.dir ? [this.#poolPath] : [];
+    // Only what exists can be hidden, and a command may outlast the making of these.
+    for (const folder of sandbox.name === "none" ? [] : [folders.config, folders.cache]) {
+      try {
+        madeFolder(folder);
+      } catch {}
+    }
+    if (worktrees.dir) void this.pool;
+    const surroundings = { env, folders, root: repository.root, readable, own };
+    // A credential folder that the user has made writable is open, though not one that merely lies in such a folder.
+    return privateMounts(surroundings).filter(({ at, hidden }) => hidden === OWN_FILES || !writable.includes(at));
   }
 }

@@ -134,7 +134,7 @@ export class GitWorkspaces implements Workspaces {
     ]);
     const folder = await openWorktree(project, slot, outfit, base, tree);
     const { setup } = project.options.worktrees;
-    if (setup) await runSetup(folder.shell, setup, signal);
+    if (setup) await runSetup(folder.shell, setup, signal, project.options.setupAccess?.(owner));
     slot.record = { owner: this.#key(owner), held: true, tree, foreign: foreignPaths(outfit.extras) };
     return folder;
   }

@@ -4,8 +4,9 @@ import { join, relative } from "node:path";
 import { Failure, isDiskFull } from "../base/errors.ts";
 import { removeTree } from "../base/remove.ts";
 import { listOf, tail } from "../base/text.ts";
+import type { Access } from "../sandbox/access.ts";
 import { ProcessShell, type Shell } from "../sandbox/shell.ts";
-import type { Mount, View } from "../sandbox/view.ts";
+import type { View } from "../sandbox/view.ts";
 import type { Commit } from "./branches.ts";
 import { copyFiles, type Extras, foreignPaths, overlayMounts } from "./dependencies.ts";
 import { copyDependency } from "./dependency-copy.ts";
@@ -97,23 +98,22 @@ export function createHistory(project: Project, slot: Slot, head: Commit, refs: 
  * Where the sandbox can, the worktree is shown at the path of the user's folder. Editable installs, absolute links
  * and caches keyed by path then all lead to the agent's own copy.
  */
-function worktreeView(project: Project, slot: Slot, outfit: Outfit, surroundings: Mount[]): View {
+function worktreeView(project: Project, slot: Slot, outfit: Outfit, temp: string): View {
   const { sandbox, repository } = project.options;
   const { root, folder, commonDir } = repository;
   const [tree, git] = [slot.path("tree"), slot.path("git")];
   const gitMount = { at: git, from: git, writable: true };
   if (!sandbox.remaps) {
-    const mounts = [...surroundings, { at: tree, from: tree, writable: true }, gitMount];
+    const mounts = project.mounts([{ at: tree, from: tree, writable: true }, gitMount], temp);
     return { root: tree, cwd: join(tree, relative(root, folder)), mounts, mainCheckout: root };
   }
-  const mounts = [
-    ...surroundings,
+  const own = [
     { at: root, from: tree, writable: true },
     gitMount,
     { at: madeFolder(slot.path("objects")), from: join(commonDir, "objects"), writable: false },
     ...(outfit.overlays ? overlayMounts(root, slot, outfit.extras.folders) : []),
   ];
-  return { root, cwd: folder, mounts };
+  return { root, cwd: folder, mounts: project.mounts(own, temp) };
 }
 
 function notesOn({ submodules, folders, pointers }: Extras): string[] {
@@ -145,8 +145,8 @@ export async function openWorktree(
     slot.path("git"),
     sandbox.remaps ? slot.path("objects") : join(repository.commonDir, "objects"),
   );
-  const { mounts, temp } = project.surroundings(madeFolder(slot.path("tmp")));
-  const view = worktreeView(project, slot, outfit, mounts);
+  const temp = project.temp(madeFolder(slot.path("tmp")));
+  const view = worktreeView(project, slot, outfit, temp.from);
   const port = String(FIRST_PORT + slot.number * PORTS_PER_WORKTREE);
   const ownEnv = {
     ...(sandbox.remaps ? env : relocateEnvironment(env, repository.root, root)),
@@ -159,13 +159,18 @@ export async function openWorktree(
     staging: join(slot.folder, "staging"),
     snapshotter: snapshotterOf(project, slot, { foreign: foreignPaths(outfit.extras), base }, tree),
     view,
-    shell: new ProcessShell(sandbox, view, ownEnv, temp),
+    shell: new ProcessShell({ sandbox, view, env: ownEnv, temp }),
     notes: notesOn(outfit.extras),
   });
 }
 
-export async function runSetup(shell: Pick<Shell, "run">, command: string, signal: AbortSignal): Promise<void> {
-  const { ending, output } = await shell.run(command, { signal, timeoutMs: SETUP_TIMEOUT_MS, folder: "." });
+export async function runSetup(
+  shell: Pick<Shell, "run">,
+  command: string,
+  signal: AbortSignal,
+  access?: Access,
+): Promise<void> {
+  const { ending, output } = await shell.run(command, { signal, timeoutMs: SETUP_TIMEOUT_MS, folder: ".", access });
   if (ending === 0) return;
   throw new Failure("failed", `The worktrees.setup command \`${command}\` failed (${ending}):\n${tail(output, 3000)}`);
 }

@@ -127,6 +127,7 @@ export class SimulatedWorkspaces implements Workspaces {
   #shell(files: Files): Shell {
     const machine = this.#machine;
     return {
+      launch: () => Promise.reject(new Error("the simulator starts no programs")),
       jobs: () => [],
       stop: async () => {},
       run: async (command, { signal }) => {

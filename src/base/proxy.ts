@@ -1,0 +1,31 @@
+import { Failure } from "./errors.ts";
+import type { Environment } from "./paths.ts";
+
+/** The proxy that the environment names for `url`, if any. */
+export function proxyFor(url: URL, env: Environment): URL | undefined {
+  const read = (variable: string): string | undefined => (env[variable.toLowerCase()] || env[variable])?.trim();
+  const variable = [url.protocol === "https:" ? "HTTPS_PROXY" : "HTTP_PROXY", "ALL_PROXY"].find(read);
+  const exceptions = read("NO_PROXY")?.toLowerCase() ?? "";
+  if (!variable || exceptions.split(/[\s,]+/).some((exception) => covers(exception, url))) return undefined;
+  const address = read(variable) ?? "";
+  const proxy = URL.parse(address.includes("://") ? address : `http://${address}`);
+  if (proxy && /^https?:$/.test(proxy.protocol)) return proxy;
+  throw new Failure(
+    "configuration",
+    `${variable} is not an http or https URL. Correct it, or add ${url.hostname} to NO_PROXY.`,
+  );
+}
+
+function covers(exception: string, url: URL): boolean {
+  if (exception === "*" || url.hostname === `[${exception}]`) return true;
+  const [, network, bits] = /^([\d.]+)\/(\d+)$/.exec(exception) ?? [];
+  if (network) return networkOf(network, Number(bits)) === networkOf(url.hostname, Number(bits));
+  const [, domain, port] = /^\*?\.?(.+?)(?::(\d+))?$/.exec(exception) ?? [];
+  if (!domain || (port && port !== (url.port || (url.protocol === "https:" ? "443" : "80")))) return false;
+  return url.hostname === domain || url.hostname.endsWith(`.${domain}`);
+}
+
+/** NaN, which equals nothing, for a host that is not an IPv4 address. */
+function networkOf(host: string, bits: number): number {
+  return Math.floor(host.split(".").reduce((sum, byte) => sum * 256 + Number(byte), 0) / 2 ** (32 - bits));
+}

@@ -1,0 +1,6 @@
+/** Runs a script with the runtime that runs Divisi. With this variable, the compiled binary acts as that runtime. */
+export const RUNTIME_ENV = { BUN_BE_BUN: "1" };
+
+export function runtimeCommand(script: string): string[] {
+  return [process.execPath, "--no-env-file", "--no-install", "--config=/dev/null", "-e", script];
+}
