@@ -41,7 +41,7 @@ function requireSecure(address: string | undefined): void {
   const url = URL.parse(address ?? "");
   const isLoopback = /^(localhost|127(\.\d+){3}|\[::1\])$/.test(url?.hostname ?? "");
   if (address === undefined || url?.protocol === "https:" || (url?.protocol === "http:" && isLoopback)) return;
-  throw new Error(`${address} is not an https address, so the login would not be private`);
+  throw new Error(`${address.split("?")[0]} is not an https address, so the login would not be private`);
 }
 
 /** A server says where to log in when it turns a request away. */

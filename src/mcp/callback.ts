@@ -1,6 +1,9 @@
 /** The loopback address to which a browser brings the outcome of a login. */
 import { randomUUID } from "node:crypto";
 import { errorCode, Failure } from "../base/errors.ts";
+import { within } from "../sandbox/job.ts";
+
+const CLOSE_MS = 1000;
 
 export interface Callback extends AsyncDisposable {
   url: string;
@@ -23,7 +26,9 @@ export function openCallback(port = 0): Callback {
   try {
     const server = Bun.serve({ hostname: "127.0.0.1", port, fetch, development: false });
     const url = `http://127.0.0.1:${server.port}/callback`;
-    return { url, state, answer, [Symbol.asyncDispose]: async () => void server.stop() };
+    // The browser is to get its page before the process ends.
+    const close = async (): Promise<void> => void (await within(CLOSE_MS, server.stop()));
+    return { url, state, answer, [Symbol.asyncDispose]: close };
   } catch (error) {
     throw new Failure(
       "configuration",

@@ -2,7 +2,7 @@
 import { basename, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { Client, SdkError, SdkErrorCode, SdkHttpError } from "@modelcontextprotocol/client";
-import { errorCode, Failure } from "../base/errors.ts";
+import { errorCode, Failure, messageOf } from "../base/errors.ts";
 import { Connection } from "./connection.ts";
 import { explain, isAnswer } from "./failures.ts";
 import { HttpWire } from "./http.ts";
@@ -34,7 +34,8 @@ async function startProcess(program: Program, options: ConnectOptions, signal: A
   });
   const launch = await unlessAborted(launching, signal).catch((error: unknown) => {
     launching.then((late) => late.release()).catch(() => {});
-    throw error;
+    if (signal.aborted || error instanceof Failure) throw error;
+    throw new Failure("failed", `${titleOf(target.name)} cannot be started: ${messageOf(error)}. Run divisi doctor.`);
   });
   try {
     return new ProcessWire(launch, logPathOf(folders, target.name));

@@ -39,6 +39,8 @@ function refusal(status: number, { target: { name, way }, isStarting }: Circumst
   if (status === 429) return "is limiting requests (HTTP 429). Try again later.";
   if (isStarting) return `answered HTTP ${status}. Check that its "url" is a streamable HTTP address.`;
   if (status === 404) return "has forgotten this connection (HTTP 404), so nothing ran. Try again, on a new one.";
+  // Some servers say this of a session that they have forgotten.
+  if (status === 400) return "refused the request (HTTP 400). Try again, on a new connection.";
   return `answered HTTP ${status}.${status >= 500 ? ` ${MAY_HAVE_RUN}` : ""}`;
 }
 

@@ -31,7 +31,7 @@ export class Link {
   readonly #target: Target;
   readonly #around: Surroundings;
   readonly #ended = new AbortController();
-  /** The last is the current one. Earlier ones are finishing their requests. */
+  /** The current one, and broken ones that are finishing their requests. */
   readonly #connections = new Set<Connection>();
   #current: Connection | undefined;
   #starting: Promise<Connection> | undefined;

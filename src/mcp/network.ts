@@ -2,7 +2,7 @@
 import type { FetchLike } from "@modelcontextprotocol/client";
 import { errorCode, Failure, messageOf } from "../base/errors.ts";
 import type { Environment } from "../base/paths.ts";
-import { proxyFor } from "../models/proxy.ts";
+import { proxyFor } from "../base/proxy.ts";
 import { FLOODED, MESSAGE_BYTES_MAX } from "./wire.ts";
 
 const LOGIN_REQUEST_MS = 30_000;

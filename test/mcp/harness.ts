@@ -76,3 +76,8 @@ export function rigs(): (home?: string) => Rig {
   afterEach(() => Promise.all(made.splice(0).map((rig) => rig.destroy())));
   return (home) => made[made.push(new Rig(home)) - 1]!;
 }
+
+export function callOnce(home: string, settings: ServerSettings, ...call: string[]): string[] {
+  const script = join(import.meta.dir, "call-once.ts");
+  return [process.execPath, "--no-env-file", script, home, JSON.stringify(settings), ...call];
+}
