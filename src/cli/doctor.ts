@@ -1,9 +1,9 @@
 import { accessSync, constants, mkdirSync } from "node:fs";
 import { EXIT, Failure, messageOf } from "../base/errors.ts";
-import { formatDuration } from "../base/text.ts";
+import { formatDuration, oneLine } from "../base/text.ts";
 import { KEY_VARIABLES } from "../models/select.ts";
 import { commandEnvironment } from "../sandbox/environment.ts";
-import { platformSandbox, requireSandbox } from "../sandbox/sandbox.ts";
+import { platformSandbox, requireSandbox, type Sandbox } from "../sandbox/sandbox.ts";
 import { loadSettings } from "../settings/load.ts";
 import type { Settings } from "../settings/schema.ts";
 import { findRipgrep } from "../tools/ripgrep.ts";
@@ -14,6 +14,7 @@ import { print } from "./io.ts";
 import { userFolders } from "./locate.ts";
 
 const MODEL_TIMEOUT_SECONDS = 60;
+const TRIAL_TIMEOUT_MS = 10_000;
 
 async function checkGit(env: Record<string, string>): Promise<string> {
   const version = await new Git("/", env).text(["--version"]);
@@ -22,12 +23,30 @@ async function checkGit(env: Record<string, string>): Promise<string> {
   return version;
 }
 
-async function checkSandbox(env: Record<string, string>, flags: Flags): Promise<string> {
+async function checkSandbox(env: Record<string, string>, flags: Flags, settings: Settings): Promise<string> {
   if (flags.sandbox === false) return "off, because of --no-sandbox";
-  const sandbox = platformSandbox(env);
+  const sandbox = platformSandbox(env, settings.sandbox?.engine);
   await requireSandbox(sandbox);
+  await tryNetwork(sandbox);
   const overlays = await sandbox.canOverlay(userFolders().state);
-  return `${sandbox.name}; dependency folders reach children ${overlays ? "as copy-on-write overlays" : "as copies"}`;
+  const found = `${sandbox.name}; dependency folders reach children ${overlays ? "as copy-on-write overlays" : "as copies"}`;
+  return sandbox.caveat ? `${found}\n${sandbox.caveat}` : found;
+}
+
+/** The probe at each start leaves this out, to be quick. */
+async function tryNetwork(sandbox: Sandbox): Promise<void> {
+  const gateway = await sandbox.openNetwork?.();
+  if (!gateway) return;
+  const view = { root: "/", cwd: "/", mounts: [] };
+  const prefix = sandbox.wrap({ view, lane: 0, outside: false, gateway, env: {} });
+  const { success, stderr } = Bun.spawnSync([...prefix, "/bin/sh", "-c", ":"], { env: {}, timeout: TRIAL_TIMEOUT_MS });
+  gateway.close();
+  if (success) return;
+  throw new Failure(
+    "configuration",
+    `Commands cannot join the sandbox's private network (${oneLine(String(stderr), 300)}). ` +
+      'Allow nested user namespaces, or use the setting "sandbox": { "engine": "landlock" }.',
+  );
 }
 
 async function checkFolders(): Promise<string> {
@@ -85,7 +104,6 @@ export async function doctor(flags: Flags): Promise<number> {
     return root;
   });
   await check("folders", checkFolders);
-  await check("sandbox", () => checkSandbox(env, flags));
   await check("ripgrep", () => findRipgrep(userFolders().cache));
   await check("settings", async () => {
     const loaded = await loadSettings(userFolders(), root, flags.trustWorkspace ?? false);
@@ -95,6 +113,7 @@ export async function doctor(flags: Flags): Promise<number> {
       ...loaded.warnings,
     ].join("\n");
   });
+  await check("sandbox", () => checkSandbox(env, flags, settings));
   await check("model", () => checkModel(flags, settings));
   return problems > 0 ? EXIT.configuration : EXIT.done;
 }

@@ -3,10 +3,9 @@ import { join } from "node:path";
 import { type Environment, isWithin } from "../base/paths.ts";
 import { removeTree } from "../base/remove.ts";
 import { oneLine } from "../base/text.ts";
-import { layersOf } from "./patterns.ts";
 import { SOCKETS } from "./private-paths.ts";
 import type { Confinement, Sandbox } from "./sandbox.ts";
-import { type Mount, statOf } from "./view.ts";
+import { foldersToPin, layersOf, type Mount, statOf } from "./view.ts";
 
 const PROBE_TIMEOUT_MS = 10_000;
 const CONFINED = [
@@ -97,13 +96,13 @@ export function bubblewrap(env: Environment): Sandbox {
       }
     },
     openNetwork: async () => (await import("./namespace.ts")).openNamespace(bwrap, nsenter ?? "nsenter"),
-    wrap({ view, lane, pinned, outside, gateway }: Confinement): string[] {
+    wrap({ view, lane, outside, gateway }: Confinement): string[] {
       // With its capabilities, root could read past a rule.
       const loose = [...OUTSIDE, ...(view.mounts.some(({ hidden }) => hidden) ? ["--cap-drop", "ALL"] : [])];
       const strict = gateway ? [...gateway.enter, bwrap, ...CONFINED] : [bwrap, "--unshare-net", ...CONFINED];
       return [
         ...(outside ? [bwrap, ...loose] : strict),
-        ...pinArguments(pinned),
+        ...pinArguments(foldersToPin(view.mounts)),
         ...viewArguments(view.mounts, lane),
         ...["--chdir", view.cwd, "--"],
       ];

@@ -27,7 +27,8 @@ const libc = dlopen("libc.so.6", {
   setenv: long(3), unsetenv: long(1), execvp: long(2), perror: long(1),
 }).symbols;
 const kept = [];
-const address = (data) => (kept.push(data), ptr(data));
+// A small array may be moved, until it has been asked for its buffer.
+const address = (data) => (kept.push(data.buffer, data), ptr(data));
 const text = (string) => address(Buffer.from(string + "\\0"));
 const must = (result, what) => result >= 0 ? result : (libc.perror(text("divisi: " + what)), process.exit(126));
 const [CREATE, ADD, RESTRICT] = [444, 445, 446];

@@ -105,12 +105,11 @@ export class Launcher {
       const mounts = isConfined ? this.#confinedMounts(readOnly) : outsideMounts(this.#place);
       const cwd = startingFolder({ ...this.#place.view, mounts }, request);
       const ruled = access && this.#rules.apply(mounts, access);
-      const view = { ...this.#place.view, cwd, mounts: ruled?.mounts ?? mounts };
+      const view = { ...this.#place.view, cwd, mounts: ruled ?? mounts };
       const env = { ...request.env, ...pass?.env, TMPDIR: isConfined ? temp.at : temp.from, PWD: cwd };
       const wrapper = isConfined ? sandbox : await this.#outsideWrapper(mounts, ruled !== undefined);
-      const pinned = ruled?.pinned ?? [];
       return {
-        prefix: wrapper.wrap({ view, lane, pinned, outside: !isConfined, gateway: pass?.gateway, env }),
+        prefix: wrapper.wrap({ view, lane, outside: !isConfined, gateway: pass?.gateway, env }),
         cwd: locate({ ...view, mounts }, cwd).hostPath,
         env,
         isConfined,

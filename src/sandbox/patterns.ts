@@ -1,11 +1,11 @@
 /** Turns the path patterns of rules into mounts. */
 import { type Dirent, readdirSync } from "node:fs";
-import { basename, dirname, isAbsolute, join, relative, resolve } from "node:path";
+import { basename, isAbsolute, join, resolve } from "node:path";
 import { Failure } from "../base/errors.ts";
 import { fitsPath } from "../base/glob.ts";
 import { isWithin } from "../base/paths.ts";
 import type { Access } from "./access.ts";
-import { interleave, type Location, locate, locateExactly, type Mount, statOf, type View } from "./view.ts";
+import { interleave, type Location, layersOf, locate, locateExactly, type Mount, statOf, type View } from "./view.ts";
 
 export const PRIVATE = "private by a rule";
 export const MATCHES_MAX = 400;
@@ -74,8 +74,8 @@ export class PathRules {
     this.#view = view;
   }
 
-  /** `mounts` with the rules applied, and the folders on this machine that must not be renamed from under them. */
-  apply(mounts: readonly Mount[], { hidden, frozen }: Access): { mounts: Mount[]; pinned: string[] } | undefined {
+  /** `mounts` with the rules applied, or undefined if they fit nothing. */
+  apply(mounts: readonly Mount[], { hidden, frozen }: Access): Mount[] | undefined {
     const patterns = [...hidden, ...frozen];
     if (patterns.length === 0) return undefined;
     if (patterns.join("\0") !== this.#patterns) {
@@ -96,8 +96,7 @@ export class PathRules {
         .map((at) => ({ at, from: locateExactly(view, at).hostPath, writable: false })),
       ...unreadable.map((at) => ({ at, from: at, writable: false, hidden: PRIVATE })),
     ];
-    const pinned = new Set(added.flatMap(({ at }) => foldersAbove(mounts, at)));
-    return { mounts: interleave(kept, added), pinned: [...pinned] };
+    return interleave(kept, added);
   }
 
   #find(view: View, patterns: readonly string[]): string[] {
@@ -163,21 +162,4 @@ function reach(view: View, path: string): Location | undefined {
   } catch {
     return undefined;
   }
-}
-
-/** The places on this machine that make up a path: two in an overlay, and none where it is hidden. */
-export function layersOf({ mounts }: Pick<View, "mounts">, path: string): string[] {
-  const mount = mounts.findLast(({ at }) => isWithin(at, path));
-  if (!mount) return [path];
-  if (mount.hidden) return [];
-  return [mount.upper ?? [], mount.from].flat().map((layer) => join(layer, relative(mount.at, path)));
-}
-
-function foldersAbove(mounts: readonly Mount[], path: string): string[] {
-  const mount = mounts.findLast(({ at }) => isWithin(at, path));
-  if (!mount?.writable || mount.upper !== undefined) return [];
-  const folders: string[] = [];
-  for (let folder = dirname(path); folder.length > mount.at.length; folder = dirname(folder))
-    folders.push(join(mount.from, relative(mount.at, folder)));
-  return folders;
 }

@@ -13,8 +13,6 @@ export interface Confinement {
   view: View;
   /** Differs between commands that run at the same time in one view. */
   lane: number;
-  /** Folders on this machine that cannot be renamed. Each lies within a writable mount. */
-  pinned: readonly string[];
   /** All but the view's mounts is as the user has it. Otherwise the rest is read-only and the network is closed. */
   outside: boolean;
   gateway?: Gateway;

@@ -1,7 +1,7 @@
 import { oneLine } from "../base/text.ts";
 import { SOCKETS } from "./private-paths.ts";
 import type { Sandbox } from "./sandbox.ts";
-import type { Mount } from "./view.ts";
+import { foldersToPin, type Mount } from "./view.ts";
 
 const SANDBOX_EXEC = "/usr/bin/sandbox-exec";
 const PROBE_TIMEOUT_MS = 10_000;
@@ -28,8 +28,8 @@ function rulesFor({ writable, hidden }: Mount, index: number): string[] {
 }
 
 /** In a profile the last rule that matches wins, as the last mount does in a view. Paths travel as parameters. */
-function wrap(mounts: readonly Mount[], pinned: readonly string[], outside: boolean): string[] {
-  const paths = [...mounts.map(({ from }) => from), ...pinned];
+function wrap(mounts: readonly Mount[], outside: boolean): string[] {
+  const paths = [...mounts.map(({ from }) => from), ...foldersToPin(mounts)];
   const profile = [
     "(version 1) (allow default)",
     ...(outside ? [] : CONFINED),
@@ -46,7 +46,7 @@ export function seatbelt(): Sandbox {
     remaps: false,
     async probe(): Promise<string | undefined> {
       const child = Bun.spawn(
-        [...wrap([{ at: "/private/tmp", from: "/private/tmp", writable: true }], [], false), "/usr/bin/true"],
+        [...wrap([{ at: "/private/tmp", from: "/private/tmp", writable: true }], false), "/usr/bin/true"],
         {
           stdio: ["ignore", "ignore", "pipe"],
           timeout: PROBE_TIMEOUT_MS,
@@ -57,6 +57,6 @@ export function seatbelt(): Sandbox {
       return `The sandbox cannot start (${oneLine(stderr, 300)}). Seatbelt does not nest: start Divisi outside any other sandbox.`;
     },
     canOverlay: async () => false,
-    wrap: ({ view, pinned, outside }) => wrap(view.mounts, pinned, outside),
+    wrap: ({ view, outside }) => wrap(view.mounts, outside),
   };
 }

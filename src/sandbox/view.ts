@@ -90,3 +90,25 @@ export function interleave(mounts: readonly Mount[], added: readonly Mount[]): M
   const visible = mounts.filter(({ at }, index) => !mounts.slice(index + 1).some((later) => isWithin(later.at, at)));
   return [...visible, ...added].sort((a, b) => a.at.length - b.at.length);
 }
+
+/** The places on this machine that make up a path: two in an overlay, and none where it is hidden. */
+export function layersOf({ mounts }: Pick<View, "mounts">, path: string): string[] {
+  const mount = mounts.findLast(({ at }) => isWithin(at, path));
+  if (!mount) return [path];
+  if (mount.hidden) return [];
+  return [mount.upper ?? [], mount.from].flat().map((layer) => join(layer, relative(mount.at, path)));
+}
+
+/** The folders on this machine whose renaming would take a closed path out from under its mount. */
+export function foldersToPin(mounts: readonly Mount[]): string[] {
+  const folders = new Set<string>();
+  const open = mounts.filter(({ writable, upper }) => writable && upper === undefined);
+  for (const { at } of mounts.filter(({ writable }) => !writable)) {
+    if (!open.some((mount) => isWithin(mount.at, at))) continue;
+    const holder = mounts.findLast((mount) => mount.at !== at && isWithin(mount.at, at));
+    if (!holder || !open.includes(holder) || !statOf(join(holder.from, relative(holder.at, at)))) continue;
+    for (let folder = dirname(at); folder.length > holder.at.length; folder = dirname(folder))
+      folders.add(join(holder.from, relative(holder.at, folder)));
+  }
+  return [...folders].filter((folder) => statOf(folder)?.isDirectory());
+}

@@ -4,14 +4,14 @@ import { join } from "node:path";
 import { foldersFor } from "../../src/base/paths.ts";
 import { commandEnvironment } from "../../src/sandbox/environment.ts";
 import { noSandbox, platformSandbox } from "../../src/sandbox/sandbox.ts";
-import { projectId } from "../../src/workspace/project.ts";
+import { type ProjectOptions, projectId } from "../../src/workspace/project.ts";
 import { findRepository } from "../../src/workspace/repository.ts";
 import type { Workspace } from "../../src/workspace/workspace.ts";
 import { GitWorkspaces } from "../../src/workspace/workspaces.ts";
 import { merge, resultsOf, type Step, spawn, team, wait } from "../support/script.ts";
 import { hasSandbox, type RunOptions, type World } from "../support/world.ts";
 
-export const hasBubblewrap = hasSandbox && process.platform === "linux";
+export const hasBubblewrap = hasSandbox && platformSandbox(process.env).name === "bubblewrap";
 export const isRoot = process.getuid?.() === 0;
 
 export function putOnPath(world: World, name: string, script: string): void {
@@ -59,7 +59,7 @@ export async function delegate(
 export function sessions() {
   const opened: GitWorkspaces[] = [];
   afterEach(() => Promise.all(opened.splice(0).map((workspaces) => workspaces.close([]))));
-  return async (world: World, confined = hasSandbox) => {
+  return async (world: World, confined = hasSandbox, more: Partial<ProjectOptions> = {}) => {
     const env = commandEnvironment(world.env, []);
     const repository = await findRepository(world.repo, env);
     const workspaces = new GitWorkspaces({
@@ -71,6 +71,7 @@ export function sessions() {
       env,
       worktrees: { include: [] },
       writable: [],
+      ...more,
     });
     opened.push(workspaces);
     return workspaces;
