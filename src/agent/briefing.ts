@@ -14,11 +14,16 @@ const INSTRUCTION_BYTES_MAX = 4 * 1024 * 1024;
 
 export type Pins = Record<string, string>;
 
-function readInstructions(view: View, path: string): string | undefined {
+type IsPrivate = (path: string) => boolean;
+
+function readInstructions(view: View, path: string, isPrivate: IsPrivate): string | undefined {
   try {
     const location = locate(view, path);
     // A link in a cloned repository must not send some other file of the user's to the provider.
-    const stat = isWithin(view.root, location.path) ? fs.statSync(location.hostPath) : undefined;
+    const stat =
+      isWithin(view.root, location.path) && ![path, location.path].some(isPrivate)
+        ? fs.statSync(location.hostPath)
+        : undefined;
     if (!stat?.isFile() || stat.size > INSTRUCTION_BYTES_MAX) return undefined;
     const text = new TextDecoder().decode(fs.readFileSync(location.hostPath)).trim();
     return text.length > INSTRUCTION_CHARS_MAX
@@ -30,11 +35,11 @@ function readInstructions(view: View, path: string): string | undefined {
 }
 
 /** The instruction files of each folder from the workspace's top down to `path`. */
-export function instructionsFor(view: View, path: string): Pins {
+export function instructionsFor(view: View, path: string, isPrivate: IsPrivate): Pins {
   const pins: [string, string][] = [];
   for (let folder = path; isWithin(view.root, folder); folder = dirname(folder)) {
     for (const name of INSTRUCTION_FILES) {
-      const text = readInstructions(view, join(folder, name));
+      const text = readInstructions(view, join(folder, name), isPrivate);
       if (!text) continue;
       const file = relative(view.root, join(folder, name));
       const scope = folder === view.root ? "this project" : `files under ${dirname(file)}/`;
@@ -58,13 +63,16 @@ export function briefing(
   { setup, planMode }: Readonly<State>,
   known: Readonly<Pins>,
   { view, notes }: Workspace,
+  isPrivate: IsPrivate,
 ): Pins {
   const checks = setup?.checks.map((command) => `\`${command}\``).join(", ");
   const lines = [
     `Working directory: ${view.cwd}${view.cwd === view.root ? "" : ` (in the repository ${view.root})`}`,
     `System: ${process.platform === "darwin" ? "macOS" : "Linux"}`,
     ...(setup?.sandbox
-      ? ["Commands are sandboxed: they can write only in the repository, $TMPDIR and package caches."]
+      ? [
+          "Commands are sandboxed: they can write only in the repository, $TMPDIR and package caches, and cannot read credentials. They reach the network only over HTTP(S), to hosts that the user allows; Divisi asks when one is first used.",
+        ]
       : []),
     checks
       ? `Checks that the work must pass, which Divisi runs before accepting it: ${checks}`
@@ -73,7 +81,7 @@ export function briefing(
   ];
   return {
     environment: `<environment>\n${lines.join("\n")}\n</environment>`,
-    ...instructionsFor(view, view.cwd),
+    ...instructionsFor(view, view.cwd, isPrivate),
     ...modePin(planMode, known),
   };
 }

@@ -2,6 +2,8 @@ import type { Clock } from "../base/clock.ts";
 import type { Draft, EventType } from "../log/schema.ts";
 import type { Agent, State } from "../log/state.ts";
 import type { Model, ModelProgress } from "../models/model.ts";
+import type { Gate } from "../policy/gate.ts";
+import type { McpAccess } from "../policy/mcp-access.ts";
 import type { ShellContext } from "../tools/bash.ts";
 import type { FileContext } from "../tools/file-context.ts";
 import type { Tool } from "../tools/tool.ts";
@@ -18,8 +20,9 @@ export interface Services {
   checkTimeoutMs: number;
   /** The user's own command for installing dependencies, if they gave one. */
   install?: string;
-  /** Why no agent may run a command, if none may. */
-  commandsDenied?(): string | undefined;
+  gate: Gate;
+  /** Absent when no server is set up. */
+  mcp?: McpAccess;
   /** Whether anyone is there to answer a question. */
   canAsk?(): boolean;
   /** For display only: it is not logged. */

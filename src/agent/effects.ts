@@ -2,10 +2,13 @@ import { textOf } from "../log/messages.ts";
 import type { Draft, EventType } from "../log/schema.ts";
 import { type Agent, type Call, LEAD, roleOf, type State } from "../log/state.ts";
 import { ModelError } from "../models/model.ts";
+import { privateIn } from "../policy/files.ts";
 import { briefing, unread } from "./briefing.ts";
 import { handOver } from "./compaction.ts";
 import type { Effect, EffectContext } from "./effect.ts";
+import { grantsPin } from "./grants.ts";
 import { isRunning, isWriting } from "./loop.ts";
+import { offerMcp } from "./mcp-tools.ts";
 import { assertPaired, currentRequest } from "./request.ts";
 import { reportUnknown, runTool } from "./run-tool.ts";
 import { takeSnapshot, workspaceOf } from "./snapshots.ts";
@@ -57,11 +60,19 @@ async function askModel({ state, services, signal }: EffectContext, agent: Agent
 async function briefLead(context: EffectContext): Promise<Draft> {
   const { state, services } = context;
   const date = `Today is ${new Date(services.clock.now()).toISOString().slice(0, 10)}.`;
+  const workspace = await workspaceOf(context, state.lead);
+  const { tools, pins } = await offerMcp(context, state.lead, workspace);
+  const grants = await grantsPin(context);
   const news = unread(
-    { date, ...briefing(state, state.lead.pins, await workspaceOf(context, state.lead)) },
+    {
+      date,
+      ...briefing(state, state.lead.pins, workspace, await privateIn(services.gate, workspace.view)),
+      ...grants,
+      ...pins,
+    },
     state.lead.pins,
   );
-  return { agent: LEAD, type: "lead.briefed", text: "", ...news };
+  return { agent: LEAD, type: "lead.briefed", text: "", ...news, tools };
 }
 
 /** What one agent's state calls for. */

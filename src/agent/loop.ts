@@ -1,6 +1,8 @@
 /** The loop, for lead and children alike. It is pure: given the state, it names the next event and does nothing. */
+
 import type { Draft, HaltReason, Limits } from "../log/schema.ts";
 import { type Agent, type Call, DIVISI, LEAD, limitsOf, type Role, roleOf, type State } from "../log/state.ts";
+import { decideBudget } from "./budget.ts";
 import { decideCompaction, needsCompaction } from "./compaction.ts";
 import { nextRequestHash } from "./request.ts";
 
@@ -111,7 +113,7 @@ export function decideAgent(state: State, agent: Agent, mayWork: boolean): Draft
   if (!mayWork && agent.mustCompact?.focus !== undefined) return decideShrink(agent, role, limits);
   if (agent.calls.length > 0) return decideCall(state, agent, mayWork);
   if (!mayWork || (agent.name === LEAD && state.turn?.needsBriefing)) return undefined;
-  if (hasSomethingToAnswer(agent)) return decideRequest(agent, role, limits);
+  if (hasSomethingToAnswer(agent)) return decideBudget(state, agent) ?? decideRequest(agent, role, limits);
   if (!agent.unfinished) return undefined;
   if (agent.nudges < limits.nudges) {
     return { agent: agent.name, type: "message", from: DIVISI, about: "unfinished", text: NUDGES[agent.unfinished] };

@@ -1,15 +1,20 @@
+import { readFileSync } from "node:fs";
 import { relative } from "node:path";
-import { Failure, isDiskFull, messageOf } from "../base/errors.ts";
+import { Failure, isDiskFull, messageOf, unlessMissing } from "../base/errors.ts";
 import { isWithin } from "../base/paths.ts";
 import { clipMiddle, listOf } from "../base/text.ts";
 import { CHARS_PER_TOKEN } from "../log/messages.ts";
 import type { Draft } from "../log/schema.ts";
 import { type Agent, type Call, LEAD, limitsOf } from "../log/state.ts";
+import { runGuarded } from "../policy/commands.ts";
+import { admitFile, privateIn } from "../policy/files.ts";
+import { markerOf } from "../policy/secrets.ts";
 import { locate } from "../sandbox/view.ts";
 import type { ToolResult } from "../tools/tool.ts";
 import type { Change, Workspace } from "../workspace/workspace.ts";
 import { instructionsFor, unread } from "./briefing.ts";
 import type { EffectContext, ToolContext } from "./effect.ts";
+import { runMcpTool } from "./mcp-tools.ts";
 import { refusalInPlanMode } from "./plan-mode.ts";
 import { freshLeadTree, workspaceOf } from "./snapshots.ts";
 
@@ -44,6 +49,16 @@ async function writeFile(
   return isUncovered ? path : undefined;
 }
 
+/** An agent that writes back what it read would put the mask where the user's secret was. */
+function refuseMarkers(content: Uint8Array, hostPath: string, secrets: readonly string[]): void {
+  const marker = secrets.map(markerOf).find((text) => Buffer.from(content).includes(text));
+  if (!marker || unlessMissing(() => readFileSync(hostPath))?.includes(marker)) return;
+  throw new Failure(
+    "failed",
+    `Nothing was written: ${marker} stands for a secret that you cannot see, and would replace it. Use edit_file on other lines, and leave that one alone.`,
+  );
+}
+
 function toolContext(
   context: EffectContext,
   agent: Agent,
@@ -54,6 +69,8 @@ function toolContext(
   const share =
     (limitsOf(context.state).contextTokens * CHARS_PER_TOKEN * OUTPUT_SHARE) /
     Math.max(1, agent.calls.filter(({ kind }) => kind !== "control").length);
+  const { gate } = context.services;
+  const asker = { agent: agent.name, call: call.started };
   return {
     ...context,
     agent,
@@ -62,13 +79,16 @@ function toolContext(
     shell: workspace.shell,
     sandboxed: context.state.setup?.sandbox ?? false,
     outputCharsMax: Math.round(Math.max(OUTPUT_CHARS_MIN, Math.min(OUTPUT_CHARS_MAX, share))),
-    commandsDenied: context.services.commandsDenied?.(),
+    run: (command, options, wish) =>
+      runGuarded(gate, workspace, command, options, { ...asker, ...wish, from: "agent" }),
+    admit: (path, use) => admitFile(gate, { ...asker, signal: context.signal }, workspace.view, path, use),
     readOnly: context.state.planMode,
     seen: agent.seen,
     cause: call.started ?? 0,
     acted: call.acted ?? false,
     ripgrep: context.services.ripgrep,
     async writeFile(hostPath: string, content: Uint8Array): Promise<void> {
+      refuseMarkers(content, hostPath, Object.keys(gate.secrets()));
       const uncovered = await writeFile(context, agent, workspace, hostPath, content);
       if (uncovered && agent.name !== LEAD)
         remarks.push(
@@ -78,20 +98,23 @@ function toolContext(
   };
 }
 
-async function attempt(call: Call, context: ToolContext): Promise<ToolResult> {
-  const tools = context.services.tools[context.agent.name === LEAD ? "lead" : "child"];
+function runBuiltIn(call: Call, context: ToolContext): Promise<ToolResult> {
+  const { services, agent } = context;
+  const tools = services.tools[agent.name === LEAD ? "lead" : "child"];
   const tool = tools.find(({ spec }) => spec.name === call.name);
   if (!tool) {
-    return {
-      failed: true,
-      text: `You have no tool named ${call.name}. Yours are: ${tools.map(({ spec }) => spec.name).join(", ")}.`,
-    };
+    const names = [...tools.map(({ spec }) => spec), ...(agent.offered?.tools ?? [])].map(({ name }) => name);
+    throw new Failure("usage", `You have no tool named ${call.name}. Yours are: ${names.join(", ")}.`);
   }
   const refusal = context.readOnly ? refusalInPlanMode(call, context) : undefined;
-  if (refusal) return { failed: true, text: refusal };
+  if (refusal) throw new Failure("usage", refusal);
+  return tool.run(call.input, context);
+}
+
+async function attempt(call: Call, context: ToolContext): Promise<ToolResult> {
   try {
     context.signal.throwIfAborted();
-    return await tool.run(call.input, context);
+    return await (runMcpTool(call.name, call.input, context) ?? runBuiltIn(call, context));
   } catch (error) {
     if (context.signal.aborted) return { failed: true, text: "Interrupted before it finished." };
     // A control tool picks up where it was, so it is better left open than failed.
@@ -109,8 +132,11 @@ export async function runTool(context: EffectContext, agent: Agent, call: Call):
   // What the user saved while the model was thinking must not be taken for this call's doing.
   const isStale = context.services.clock.now() - (agent.snapshotAt ?? 0) > SNAPSHOT_FRESH_MS;
   if (agent.name === LEAD && call.kind === "write" && isStale) await freshLeadTree(context);
-  const { text, failed, seen, touched, reported } = await attempt(call, tool);
-  const instructions = touched ? unread(instructionsFor(tool.view, touched), agent.pins) : undefined;
+  const { text: whole, failed, seen, touched, reported, tools } = await attempt(call, tool);
+  const text = context.services.gate.mask(whole);
+  const instructions = touched
+    ? unread(instructionsFor(tool.view, touched, await privateIn(context.services.gate, tool.view)), agent.pins)
+    : undefined;
   return {
     agent: agent.name,
     type: "tool.ended",
@@ -122,6 +148,7 @@ export async function runTool(context: EffectContext, agent: Agent, call: Call):
     seen,
     pins: instructions?.pins,
     reported,
+    tools,
   };
 }
 

@@ -12,7 +12,12 @@ export interface CheckRun {
   output: string;
 }
 
-export async function runCheck(shell: Shell, command: string, clock: Clock, options: RunOptions): Promise<CheckRun> {
+export async function runCheck(
+  shell: Pick<Shell, "run">,
+  command: string,
+  clock: Clock,
+  options: RunOptions,
+): Promise<CheckRun> {
   const began = clock.now();
   const { ending, output } = await shell.run(command, options);
   const why =

@@ -1,4 +1,5 @@
 /** Wires a session to the real disk, git, sandbox and model. */
+
 import * as fs from "node:fs";
 import { resolve } from "node:path";
 import { version } from "../../package.json";
@@ -7,23 +8,29 @@ import { Failure } from "../base/errors.ts";
 import type { Folders } from "../base/paths.ts";
 import { changesSummary, checkpointPathOf, placeOf, saveSummary } from "../host/catalog.ts";
 import type { Hooks, OpenSession } from "../host/server/platform.ts";
-import { Session, type Setup } from "../host/session.ts";
+import { isUnfinished, Session, type Setup } from "../host/session.ts";
 import { FORMAT_VERSION } from "../log/record.ts";
 import type { Event } from "../log/schema.ts";
-import { newState } from "../log/state.ts";
+import { LEAD, newState } from "../log/state.ts";
 import { LogWriter } from "../log/writer.ts";
 import type { Model } from "../models/model.ts";
 import { KEY_VARIABLES } from "../models/select.ts";
+import { runForUser } from "../policy/commands.ts";
 import type { ApprovalMode, Effort } from "../protocol/view.ts";
 import { commandEnvironment } from "../sandbox/environment.ts";
-import { noSandbox, platformSandbox, requireSandbox } from "../sandbox/sandbox.ts";
-import { expandHome, loadSettings } from "../settings/load.ts";
+import { type Engine, noSandbox, platformSandbox, requireSandbox, type Sandbox } from "../sandbox/sandbox.ts";
+import { expandHome, type LoadedSettings, loadSettings } from "../settings/load.ts";
+import { policyOf } from "../settings/policy.ts";
+import { isRevoked } from "../settings/revocations.ts";
 import type { Settings } from "../settings/schema.ts";
 import { findRipgrep } from "../tools/ripgrep.ts";
 import { type ProjectOptions, projectId } from "../workspace/project.ts";
 import { findRepository } from "../workspace/repository.ts";
+import { CHECKER } from "../workspace/workspace.ts";
 import { GitWorkspaces } from "../workspace/workspaces.ts";
-import { approvalModeOf, chooseChecks, chooseLimits, type Flags, isConfinedBy, loggableUrl } from "./configure.ts";
+import { openAccess, requireGrants } from "./access.ts";
+import { checkPriced, chooseBudgets } from "./budgets.ts";
+import { chooseApprovalMode, chooseChecks, chooseLimits, type Flags, isConfinedBy, loggableUrl } from "./configure.ts";
 import { warn as warnOnStderr } from "./io.ts";
 import { userFolders } from "./locate.ts";
 
@@ -42,6 +49,8 @@ export interface OpenOptions extends Hooks {
   flags: Flags;
   /** A model that a client chose, in place of the command line's. */
   model?: string;
+  /** The same for the approval mode. */
+  approvalMode?: ApprovalMode;
   needs: { model?: boolean; commands?: boolean };
   /** Work that is being finished keeps the limits that it began with. */
   isFinishing?: boolean;
@@ -58,20 +67,17 @@ function placesOf(
   { worktrees, sandbox }: Settings,
   folders: Folders,
   root: string,
-): Pick<ProjectOptions, "worktrees" | "writable"> {
+): Pick<ProjectOptions, "worktrees" | "writable" | "readable"> {
+  const absolute = (paths: string[] = []): string[] => paths.map((path) => resolve(root, expandHome(path, folders)));
   return {
     worktrees: {
       dir: worktrees?.dir && expandHome(worktrees.dir, folders),
       include: worktrees?.include ?? ENV_FILES,
       setup: worktrees?.setup,
     },
-    writable: (sandbox?.writable ?? []).map((path) => resolve(root, expandHome(path, folders))),
+    writable: absolute(sandbox?.writable),
+    readable: absolute(sandbox?.readable),
   };
-}
-
-function commandsDenied(approvalMode: ApprovalMode): string | undefined {
-  if (!approvalMode.endsWith("Unmatched")) return undefined;
-  return `the user chose --approval-mode ${approvalMode}, which denies every command. Use the file tools, and say what you would have run.`;
 }
 
 export async function assemble(id: string, stored: Stored | undefined, options: OpenOptions): Promise<OpenSession> {
@@ -85,30 +91,63 @@ export async function assemble(id: string, stored: Stored | undefined, options: 
     );
   }
   const folder = given?.folder ?? (stored ? folderOf(stored, warn) : existingFolder(options.folder));
-  const env = commandEnvironment(process.env, KEY_VARIABLES);
+  const baseEnv = commandEnvironment(process.env, KEY_VARIABLES);
   const isConfined = needs.commands ? isConfinedBy(flags) : earlier?.sandbox !== false;
-  const sandbox = isConfined ? platformSandbox(env) : noSandbox;
-  const sandboxReady = needs.commands ? requireSandbox(sandbox) : undefined;
-  // Awaited last, so that any other mistake is reported first.
-  sandboxReady?.catch(() => {});
-  const repository = await findRepository(folder, env);
-  const { settings, warnings } = given
-    ? { ...given, warnings: [] }
+  const sandboxFor = (engine?: Engine): { sandbox: Sandbox; ready?: Promise<void> } => {
+    const sandbox = isConfined ? platformSandbox(baseEnv, engine) : noSandbox;
+    const ready = needs.commands ? requireSandbox(sandbox) : undefined;
+    // Awaited last, so that any other mistake is reported first.
+    ready?.catch(() => {});
+    return { sandbox, ready };
+  };
+  // Tried while the settings load, since they seldom choose another.
+  const usual = sandboxFor();
+  const repository = await findRepository(folder, baseEnv);
+  const loaded: LoadedSettings = given
+    ? { settings: given.settings, layers: [], serverFiles: {}, files: [], warnings: [], trust: "trusted" }
     : await loadSettings(folders, repository.root, flags.trustWorkspace ?? false);
-  if (needs.model || needs.commands) for (const text of warnings) warn(text);
+  const { settings, layers } = loaded;
+  if (needs.model || needs.commands) for (const text of loaded.warnings) warn(text);
+  const policy = policyOf(layers, (name) => isRevoked(folders, name));
+  requireGrants(policy, flags.grant ?? []);
+  // Only a stricter mode is inherited, and only by the work that it was chosen for.
+  const goesOn = isFinishing || (stored && isUnfinished(stored.state));
+  const strictMode =
+    goesOn && stored?.state.approvalMode?.endsWith("Unmatched") ? stored.state.approvalMode : undefined;
+  const modeFlags = options.approvalMode ? { approvalMode: options.approvalMode, sandbox: isConfinedBy(flags) } : flags;
+  const approvalMode = chooseApprovalMode(modeFlags, settings, policy, strictMode);
+  const money = chooseBudgets({ session: flags.budget, child: flags.childBudget }, earlier?.givenBudgets, layers);
   const slot = new ModelSlot(settings, given?.model);
   if (needs.model && !given) slot.open(options.model, flags, stored?.state);
-  await sandboxReady;
+  if (slot.choice && !slot.choice.prices) checkPriced(slot.choice.name, money, warn);
+  const { sandbox, ready } = settings.sandbox?.engine ? sandboxFor(settings.sandbox.engine) : usual;
+  await ready;
+  if (needs.commands && sandbox.caveat) warn(sandbox.caveat);
+  const { guard, connections, env } = await openAccess({
+    folders,
+    root: repository.root,
+    flags,
+    loaded,
+    wantsServers: !!(needs.model && needs.commands),
+    fixedPolicy: given && policy,
+    warn,
+  });
 
   const carried = isFinishing ? earlier : undefined;
   const setup: Setup = {
     app: version,
     folder,
-    limits: chooseLimits(flags, settings, slot.contextTokens ?? earlier?.limits.contextTokens ?? 0, carried?.limits),
+    limits: {
+      ...chooseLimits(flags, settings, slot.contextTokens ?? earlier?.limits.contextTokens ?? 0, carried?.limits),
+      budgets: money.budgets,
+    },
     checks: chooseChecks(flags, settings, earlier?.checks, needs.commands ? warn : () => {}),
     sandbox: isConfined,
     worktree: earlier?.worktree ?? flags.worktree ?? false,
     baseUrl: slot.choice ? loggableUrl(slot.choice.baseUrl) : earlier?.baseUrl,
+    approvalMode,
+    grants: flags.grant ?? earlier?.grants,
+    givenBudgets: money.given,
   };
   const place = placeOf(folders, id);
   const header = stored?.header ?? {
@@ -119,23 +158,35 @@ export async function assemble(id: string, stored: Stored | undefined, options: 
     folder,
     project: projectId(repository),
   };
-  const workspaces = new GitWorkspaces({
-    id: header.project,
-    session: id,
-    repository,
-    folders,
-    sandbox,
-    env,
-    ...placesOf(settings, folders, repository.root),
-  });
+  const workspaces = new GitWorkspaces(
+    {
+      id: header.project,
+      session: id,
+      repository,
+      folders,
+      sandbox,
+      env,
+      ...placesOf(settings, folders, repository.root),
+    },
+    (owner, workspace) => ({
+      run: (command, how) =>
+        runForUser(session.services.gate, workspace, command, how, {
+          agent: owner === CHECKER ? LEAD : owner,
+          from: "check",
+          reason: "It is the worktrees.setup command.",
+        }),
+    }),
+  );
   const state = stored?.state ?? newState();
   if (stored && folder !== (earlier?.folder ?? header.folder)) await requireSameProject(workspaces, state, folder);
-  const session = new Session({
+  const session: Session = new Session({
     place,
     checkpointPath: checkpointPathOf(folders, id),
     state,
     log: stored ? new LogWriter(place, stored.position) : LogWriter.create(place, header),
     setup,
+    guard,
+    connections,
     services: {
       session: id,
       clock: systemClock,
@@ -144,7 +195,6 @@ export async function assemble(id: string, stored: Stored | undefined, options: 
       ripgrep: () => findRipgrep(folders.cache),
       checkTimeoutMs: (settings.timeouts?.checkSeconds ?? CHECK_SECONDS) * 1000,
       install: settings.install,
-      commandsDenied: () => commandsDenied(open.approvalMode),
       canAsk: options.canAsk,
       onProgress: options.onProgress ?? (() => {}),
     },
@@ -154,9 +204,8 @@ export async function assemble(id: string, stored: Stored | undefined, options: 
     },
     onAppend: options.onAppend,
   });
-  const open: OpenSession = {
+  return {
     session,
-    approvalMode: approvalModeOf(flags),
     get effort(): Effort | undefined {
       return slot.effort;
     },
@@ -165,13 +214,13 @@ export async function assemble(id: string, stored: Stored | undefined, options: 
       // Read again, since the user may have just logged in.
       const latest = (await loadSettings(folders, repository.root, flags.trustWorkspace ?? false)).settings;
       const choice = slot.change(name, latest);
+      if (!choice.prices) checkPriced(choice.name, { budgets: money.budgets }, warn);
       await session.reopen({
         ...setup,
-        limits: chooseLimits(flags, latest, choice.contextTokens, setup.limits),
+        limits: { ...chooseLimits(flags, latest, choice.contextTokens, setup.limits), budgets: money.budgets },
         baseUrl: loggableUrl(choice.baseUrl),
       });
     },
     close: () => session.close(),
   };
-  return open;
 }

@@ -1,4 +1,5 @@
 /** Decides each option of a run: from a flag, else the environment, else the session or the settings. */
+
 import { availableParallelism } from "node:os";
 import { systemClock } from "../base/clock.ts";
 import { Failure } from "../base/errors.ts";
@@ -12,7 +13,9 @@ import { type ModelChoice, selectModel, UnknownProvider } from "../models/select
 import type { ApprovalMode } from "../protocol/view.ts";
 import { accountOf, readKeys } from "../settings/credentials.ts";
 import { isSameProvider } from "../settings/load.ts";
+import { type Policy, requireMode } from "../settings/policy.ts";
 import type { Settings } from "../settings/schema.ts";
+import type { BudgetFlag } from "./budgets.ts";
 
 export interface Flags {
   model?: string;
@@ -25,6 +28,10 @@ export interface Flags {
   yolo?: boolean;
   approvalMode?: ApprovalMode;
   trustWorkspace?: boolean;
+  allowHost?: string[];
+  grant?: string[];
+  budget?: BudgetFlag;
+  childBudget?: BudgetFlag;
 }
 
 const CONTEXT_TOKENS_MIN = 1000;
@@ -59,9 +66,25 @@ function inheritedUrl(model: string | undefined, settings: Settings, earlier?: R
   return settings.model === model ? (fromSettings ?? fromSession) : (fromSession ?? fromSettings);
 }
 
-export const isConfinedBy = ({ sandbox, yolo }: Flags): boolean => sandbox !== false && !yolo;
-export const approvalModeOf = ({ approvalMode = "onRequest", yolo }: Flags): ApprovalMode =>
-  yolo ? "allowAll" : approvalMode;
+export const isConfinedBy = ({ sandbox, yolo }: Pick<Flags, "sandbox" | "yolo">): boolean => sandbox !== false && !yolo;
+
+/** Throws if the flags ask for what the administrator has ruled out. */
+export function chooseApprovalMode(
+  flags: Pick<Flags, "approvalMode" | "sandbox" | "yolo">,
+  settings: Settings,
+  { enforce }: Pick<Policy, "enforce">,
+  carried?: ApprovalMode,
+): ApprovalMode {
+  if (enforce.sandbox && !isConfinedBy(flags))
+    throw new Failure(
+      "configuration",
+      `Your administrator requires the sandbox. Leave out ${flags.yolo ? "--yolo" : "--no-sandbox"}.`,
+    );
+  const flagged = flags.yolo ? "allowAll" : flags.approvalMode;
+  if (flagged) requireMode(enforce, flagged);
+  const wanted = flagged ?? carried ?? settings.approvalMode ?? "onRequest";
+  return enforce.approvalModes?.includes(wanted) === false ? (enforce.approvalModes[0] ?? wanted) : wanted;
+}
 
 function hasKeyInEnvironment(provider: string, env: Environment): boolean {
   const variables = Object.entries(HOSTS).find(([name]) => name === provider)?.[1].keyVariables ?? [];

@@ -1,4 +1,5 @@
 /** Gives the host this machine, and the options of the command line that started it. */
+
 import { version } from "../../package.json";
 import { Failure, messageOf } from "../base/errors.ts";
 import type { Platform } from "../host/server/platform.ts";
@@ -8,12 +9,13 @@ import { KEY_VARIABLES } from "../models/select.ts";
 import type { ModelEntry } from "../protocol/methods.ts";
 import type { Environment } from "../protocol/view.ts";
 import { commandEnvironment } from "../sandbox/environment.ts";
-import { platformSandbox, requireSandbox } from "../sandbox/sandbox.ts";
+import { type Engine, platformSandbox, requireSandbox } from "../sandbox/sandbox.ts";
 import { loadSettings } from "../settings/load.ts";
+import { policyOf } from "../settings/policy.ts";
 import { recordAnswer } from "../settings/trust.ts";
 import { findRepository, type Repository } from "../workspace/repository.ts";
 import type { OpenOptions } from "./assemble.ts";
-import { approvalModeOf, chooseModel, hasKeyFor, isConfinedBy, isModelWanted } from "./configure.ts";
+import { chooseApprovalMode, chooseModel, hasKeyFor, isConfinedBy, isModelWanted } from "./configure.ts";
 import { userFolders } from "./locate.ts";
 import { openSession } from "./open.ts";
 
@@ -27,7 +29,7 @@ const repositoryAt = (folder: string): Promise<Repository> =>
 async function describeEnvironment(
   { flags, given }: HostOptions,
   folder: string,
-  sandboxReady: () => Promise<void>,
+  sandboxReady: (engine: Engine | undefined) => Promise<void>,
 ): Promise<Environment> {
   const found: Environment = {
     folder,
@@ -35,7 +37,7 @@ async function describeEnvironment(
     model: null,
     effort: null,
     sandbox: isConfinedBy(flags),
-    approvalMode: approvalModeOf(flags),
+    approvalMode: chooseApprovalMode(flags, {}, { enforce: {} }),
     trust: "trusted",
   };
   const noting = <Result>(work: Promise<Result>): Promise<Result | undefined> =>
@@ -45,15 +47,24 @@ async function describeEnvironment(
     });
   const repository = await noting(repositoryAt(folder));
   const chooseFromSettings = async (): Promise<void> => {
-    const { settings, trust } = await loadSettings(userFolders(), repository?.root, flags.trustWorkspace ?? false);
+    const { settings, trust, layers } = await loadSettings(
+      userFolders(),
+      repository?.root,
+      flags.trustWorkspace ?? false,
+    );
     Object.assign(found, { trust, effort: settings.effort ?? null });
+    if (found.sandbox) await noting(sandboxReady(settings.sandbox?.engine));
+    found.approvalMode = chooseApprovalMode(
+      flags,
+      settings,
+      policyOf(layers, () => false),
+    );
     // Having no model at all is not a problem to report, but the start of the first run.
     if (isModelWanted(flags, process.env, settings)) found.model = chooseModel(flags, process.env, settings).name;
   };
   const [branch] = await Promise.all([
     repository?.git.text(["branch", "--show-current"]),
-    noting(given ? Promise.resolve() : chooseFromSettings()),
-    found.sandbox && noting(sandboxReady()),
+    noting(given ? Promise.resolve(found.sandbox ? sandboxReady(undefined) : undefined) : chooseFromSettings()),
   ]);
   return { ...found, branch: branch || null, model: given?.model.name ?? found.model };
 }
@@ -86,7 +97,11 @@ export function createPlatform(options: HostOptions): Platform {
   let sandboxReady: Promise<void> | undefined;
   let files: { at: number; paths: Promise<string[]> } | undefined;
   const environment = (): Promise<Environment> =>
-    describeEnvironment(options, folder, () => (sandboxReady ??= requireSandbox(platformSandbox(process.env))));
+    describeEnvironment(
+      options,
+      folder,
+      (engine) => (sandboxReady ??= requireSandbox(platformSandbox(process.env, engine))),
+    );
   const listFiles = async (): Promise<string[]> =>
     (await repositoryAt(folder)).git.fields(
       ["ls-files", "-z", "--cached", "--others", "--exclude-standard", "--deduplicate"],

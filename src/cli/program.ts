@@ -1,7 +1,9 @@
 /** The command line. Each command's code is loaded only when it runs. */
+
 import { Argument, Command, CommanderError, InvalidArgumentError, Option } from "commander";
 import { version } from "../../package.json";
 import { EXIT, Failure } from "../base/errors.ts";
+import { addAccessCommands, withAccessFlags, withHostFlag } from "./access-commands.ts";
 import { addAuditCommands } from "./audit-commands.ts";
 import { STDERR, STDOUT, write } from "./io.ts";
 import { addMcpCommands } from "./mcp-commands.ts";
@@ -51,7 +53,7 @@ function withModelFlags(command: Command): Command {
 }
 
 function withCheckFlags(command: Command): Command {
-  return command
+  return withHostFlag(command)
     .option("--check <command>", "must pass before work is accepted (repeatable)", addCheck)
     .option("--no-sandbox", "run commands with all of your own access");
 }
@@ -59,13 +61,10 @@ function withCheckFlags(command: Command): Command {
 type Run = (load: () => Promise<number>) => Promise<void>;
 
 function withAgentFlags(command: Command): Command {
-  const modes = ["allowAll", "onRequest", "promptUnmatched", "denyUnmatched"];
-  return withModelFlags(withCheckFlags(command))
+  return withAccessFlags(withModelFlags(withCheckFlags(command)))
     .option("-w, --worktree", "leave this folder untouched and put the result on a branch")
     .option("--max-agents <n>", "children at work at once (default: cores minus 2, from 2 to 16)", wholeNumber(1, 256))
-    .option("--max-steps <n>", "model calls that the lead may make in one turn (default: 2000)", wholeNumber(1, 1e9))
-    .addOption(new Option("--approval-mode <mode>", "the two Unmatched modes deny agents every command").choices(modes))
-    .option("--yolo", "no sandbox and no approvals");
+    .option("--max-steps <n>", "model calls that the lead may make in one turn (default: 2000)", wholeNumber(1, 1e9));
 }
 
 function addInteractiveCommands(program: Command, run: Run): void {
@@ -227,6 +226,7 @@ export async function runProgram(args: string[]): Promise<number> {
   addHistoryCommands(program, run);
   addAuditCommands(program, run);
   addMcpCommands(program, run);
+  addAccessCommands(program, run);
   addUpkeepCommands(program, run);
   program.addHelpText("after", `${EXAMPLES}\nNew here? Try divisi demo, then divisi doctor.`);
   try {

@@ -4,6 +4,7 @@ import { messageOf } from "../base/errors.ts";
 import { clipMiddle } from "../base/text.ts";
 import type { Draft } from "../log/schema.ts";
 import { LEAD, type State } from "../log/state.ts";
+import { runForUser } from "../policy/commands.ts";
 import type { CommandResult } from "../sandbox/shell.ts";
 import { teamEffects } from "../team/effects.ts";
 import { isFrozen } from "../team/schedule.ts";
@@ -25,8 +26,9 @@ async function runUserShell(
 ): Promise<Draft> {
   const run = async (): Promise<Pick<CommandResult, "ending" | "output">> => {
     if (cutShort === "orphaned") return { ending: "killed", output: "" };
-    const { shell } = await workspaceOf(context, context.state.lead);
-    return shell.run(command, { signal: context.signal, timeoutMs: USER_SHELL_TIMEOUT_MS, keepBackground: true });
+    const workspace = await workspaceOf(context, context.state.lead);
+    const options = { signal: context.signal, timeoutMs: USER_SHELL_TIMEOUT_MS, keepBackground: true };
+    return runForUser(context.services.gate, workspace, command, options, { agent: LEAD, from: "user" });
   };
   const { ending, output: whole } = await run().catch((error) => ({
     ending: "killed" as const,

@@ -43,7 +43,7 @@ function outline(draft: Draft): object {
   return Object.fromEntries(DECIDED.filter((key) => members[key] !== undefined).map((key) => [key, members[key]]));
 }
 
-/** Whether a person's command could have logged this. */
+/** Whether a person's command, or the gate, could have logged this. */
 function isCommand(event: Event, { turn }: State): boolean {
   const isIdle = turn?.status !== "running" && turn?.status !== "halting";
   switch (event.type) {
@@ -52,6 +52,9 @@ function isCommand(event: Event, { turn }: State): boolean {
     case "turn.queued":
     case "turn.unqueued":
     case "question.answered":
+    case "approval.requested":
+    case "approval.resolved":
+    case "grant.used":
     case "child.paused":
     case "child.discarded":
       return true;

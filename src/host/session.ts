@@ -10,6 +10,10 @@ import type { LogPlace } from "../log/record.ts";
 import type { Draft, Event } from "../log/schema.ts";
 import { DIVISI, isActive, LEAD, type State } from "../log/state.ts";
 import type { LogWriter } from "../log/writer.ts";
+import { Gate, type Guard } from "../policy/gate.ts";
+import { type Connections, McpAccess } from "../policy/mcp-access.ts";
+import type { ApprovalMode } from "../protocol/view.ts";
+import { requireMode } from "../settings/policy.ts";
 import { RULES } from "../team/schedule.ts";
 import { CHILD_TEAM_TOOLS, LEAD_TEAM_TOOLS, requireChild } from "../team/tools.ts";
 import { SHELL_TOOLS } from "../tools/bash.ts";
@@ -32,7 +36,9 @@ export interface SessionParts {
   /** The fold of all that `log` holds so far. */
   state: State;
   log: LogWriter;
-  services: Omit<Services, "tools">;
+  services: Omit<Services, "tools" | "gate" | "mcp">;
+  guard: Guard;
+  connections?: Connections;
   setup: Setup;
   /** Sees each event once it is durable. */
   onEvent(event: Event): void;
@@ -56,7 +62,22 @@ export class Session {
 
   constructor(parts: SessionParts) {
     this.place = parts.place;
-    this.services = { ...parts.services, tools: TOOLS };
+    const { state, services, guard, connections } = parts;
+    const post = (draft: Draft): { seq: number; durable: Promise<void> } => ({
+      seq: state.seq + 1,
+      durable: this.post(draft),
+    });
+    const gate = new Gate(
+      services.session,
+      guard,
+      { state, post },
+      {
+        canAsk: () => services.canAsk?.() ?? false,
+        warn: (agent, text) => services.onProgress(agent, { type: "warning", text }),
+      },
+    );
+    const around = { gate, state, now: services.clock.now, post: (draft: Draft) => this.#engine.submit(draft) };
+    this.services = { ...services, tools: TOOLS, gate, mcp: connections && new McpAccess(connections, around) };
     this.#parts = parts;
     this.#checkpointSeq = parts.state.seq;
     this.#engine = new Engine(parts.state, parts.log, this.services, {
@@ -67,6 +88,10 @@ export class Session {
       },
     });
     this.#engine.submit({ agent: LEAD, type: "session.opened", ...parts.setup, rules: RULES });
+  }
+
+  get connections(): Connections | undefined {
+    return this.#parts.connections;
   }
 
   get state(): Readonly<State> {
@@ -132,10 +157,30 @@ export class Session {
     return this.#engine.durable();
   }
 
+  async setApprovalMode(approvalMode: ApprovalMode): Promise<void> {
+    const { gate } = this.services;
+    requireMode((await gate.guard.policy()).enforce, approvalMode);
+    await gate.record({
+      agent: LEAD,
+      kind: "session",
+      subject: `approval mode ${approvalMode}`,
+      decision: "allow",
+      rule: "the user chose it",
+    });
+    await this.post({ agent: LEAD, type: "mode.changed", plan: this.state.planMode, approvalMode });
+    await gate.approvals.review();
+  }
+
   /** For a change of model, between turns. */
   async reopen(setup: Setup): Promise<void> {
     await this.quiesce();
-    await this.apply({ agent: LEAD, type: "session.opened", ...setup, rules: RULES });
+    await this.apply({
+      agent: LEAD,
+      type: "session.opened",
+      ...setup,
+      approvalMode: this.state.approvalMode,
+      rules: RULES,
+    });
     this.#configure();
     await this.#engine.durable();
   }
@@ -173,7 +218,9 @@ export class Session {
       .filter((child) => !isIntact || isActive(child) || child.uncovered.length > 0)
       .map(({ name }) => name);
     if (!isIntact || turn?.status !== "ended" || lead.uncovered.length > 0) holders.push(LEAD);
+    await this.#parts.connections?.client.close();
     await this.services.workspaces.close(holders);
+    await this.#parts.guard.trail.close();
     if (isIntact && this.state.seq >= CHECKPOINT_EVENTS_MIN) await this.#checkpoint(true);
   }
 

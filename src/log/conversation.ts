@@ -92,7 +92,10 @@ export function onReplied(agent: Agent, event: Event<"model.replied">, role: Rol
       id,
       name,
       input,
-      kind: role?.tools.find((t) => t.name === name)?.kind ?? "read",
+      // An MCP tool can be called before its definition is loaded, and may then be any kind.
+      kind:
+        role?.tools.find((t) => t.name === name)?.kind ??
+        (agent.offered && name.startsWith("mcp__") ? "write" : "read"),
     }));
   const text = textOf(event.parts);
   // A reply that was cut off and then continued is one answer.

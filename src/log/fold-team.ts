@@ -16,11 +16,12 @@ export function wake(state: State, child: Child): void {
   if (state.turn?.status === "halting") child.halt = { reason: "interrupted", text: "" };
 }
 
-function onSpawned(state: State, { agent: name, seq, task, base }: Event<"child.spawned">): void {
+function onSpawned(state: State, { agent: name, seq, task, base, grants }: Event<"child.spawned">): void {
   const child: Child = {
     ...newAgent(name),
     spawned: seq,
     task,
+    grants,
     status: "queued",
     base,
     tree: base,

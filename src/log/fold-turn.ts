@@ -1,5 +1,7 @@
 /** How events open, halt, resume and rewind a turn. */
+
 import { callDigest, refresh, remember, startOver } from "./conversation.ts";
+import { reopenApprovals } from "./fold-access.ts";
 import type { Event } from "./schema.ts";
 import { type Agent, type Halt, hasUnmergedWork, isActive, type State, USER } from "./state.ts";
 
@@ -37,6 +39,8 @@ function requeueMerge(state: State): void {
 
 export function onOpened(state: State, event: Event<"session.opened">): void {
   const { seq: _seq, time: _time, agent: _agent, type: _type, ...setup } = event;
+  reopenApprovals(state);
+  state.approvalMode = setup.approvalMode;
   if (state.turn?.status === "running" || state.turn?.status === "halting") {
     const point = workInFlight(state);
     const again = point.length > 0 && point.join() === state.crashes?.point.join();

@@ -10,6 +10,7 @@ export function applyUserEvent(state: State, agent: Agent, event: UserEvent): vo
   switch (event.type) {
     case "mode.changed":
       state.planMode = event.plan;
+      state.approvalMode = event.approvalMode ?? state.approvalMode;
       break;
     case "turn.queued":
       state.queuedTurns.push({ id: event.id, prompt: event.prompt, images: event.images });

@@ -9,6 +9,7 @@ import {
   onToolEnded,
   remember,
 } from "./conversation.ts";
+import { applyAccessEvent, offer, passTime } from "./fold-access.ts";
 import { applyTeamEvent, wake } from "./fold-team.ts";
 import { halt, onOpened, onRewind, onTurnResumed, onTurnStarted, survived } from "./fold-turn.ts";
 import { applyUserEvent } from "./fold-user.ts";
@@ -79,14 +80,21 @@ function onModelFailed(state: State, agent: Agent, { kind, text }: Event<"model.
  */
 export function applyEvent(state: State, event: Event, earlier?: State): void {
   state.seq = event.seq;
+  passTime(state, event);
   if (event.type.startsWith("turn.") || event.type === "rewind.started") state.activeAt = event.time;
   if ("cause" in event && event.cause !== undefined) {
     for (const { calls } of [state.lead, ...state.children]) {
       for (const call of calls) if (call.started === event.cause) call.acted = true;
     }
   }
+  if (event.type === "approval.requested" || event.type === "approval.resolved" || event.type === "grant.used") {
+    applyAccessEvent(state, event);
+    return;
+  }
   const agent = event.type === "child.spawned" ? state.lead : agentNamed(state, event.agent);
   if (!agent) return;
+  if (event.type !== "role.configured" && "tools" in event) offer(agent, event.tools);
+  if ("request" in event) for (const { spent } of [state, agent]) spent.steps++;
   switch (event.type) {
     case "session.opened":
       onOpened(state, event);

@@ -33,6 +33,21 @@ const toolSpec = z.object({
   parameters: z.record(text, z.unknown()),
   kind: z.enum(["read", "write", "control"]),
 });
+const tools = z.optional(z.array(toolSpec));
+const budget = z.partial(z.object({ usd: count, tokens: count, steps: count, seconds: count }));
+const budgets = z.partial(z.object({ session: budget, child: budget }));
+const approvalMode = z.optional(z.enum(["allowAll", "onRequest", "promptUnmatched", "denyUnmatched"]));
+const rules = z.optional(
+  z.array(
+    z.partial(z.object({ command: text, outside: z.boolean(), path: text, write: text, host: text, tool: text })),
+  ),
+);
+const approvalSubject = z.union([
+  z.object({ kind: z.literal("shell"), command: text, outside: flag }),
+  z.object({ kind: z.literal("network"), host: text, port: count, command: text }),
+  z.object({ kind: z.literal("fileAccess"), path: text, access: z.enum(["read", "write"]) }),
+  z.object({ kind: z.literal("tool"), tool: text, input: text }),
+]);
 const limits = z.object({
   contextTokens: count,
   compactAtTokens: count,
@@ -47,6 +62,7 @@ const limits = z.object({
   mergeAttempts: count,
   crashes: count,
   restingChildren: count,
+  budgets: z.optional(budgets),
 });
 const planStep = z.object({ step: text, status: z.enum(["pending", "in_progress", "done"]) });
 const haltReason = z.enum([
@@ -61,6 +77,7 @@ const haltReason = z.enum([
   "setup",
   "checks",
   "crash-loop",
+  "budget",
 ]);
 const diffSize = z.object({ files: count, added: count, removed: count, paths: texts });
 /** A git mode and blob id, or null for a file that does not exist. */
@@ -77,15 +94,20 @@ export const PAYLOADS = {
     sandbox: z.boolean(),
     worktree: z.boolean(),
     baseUrl: z.optional(text),
+    approvalMode,
+    /** The grants to which the lead is held. Without them it has its own access. */
+    grants: z.optional(texts),
+    /** The part of the budgets that came from the command line, and so stays with the session. */
+    givenBudgets: z.optional(budgets),
   }),
   "session.named": z.object({ name: text }),
   "role.configured": z.object({ role: z.enum(["lead", "child"]), model: text, system: text, tools: z.array(toolSpec) }),
-  "mode.changed": z.object({ plan: z.boolean() }),
+  "mode.changed": z.object({ plan: z.boolean(), approvalMode }),
   "turn.queued": z.object({ id: text, prompt: text, images }),
   "turn.unqueued": z.object({ id: text }),
   "turn.started": z.object({ id: z.optional(text), prompt: text, images }),
   "turn.resumed": z.object({ id: z.optional(text) }),
-  "lead.briefed": z.object({ text, pins: dictionary }),
+  "lead.briefed": z.object({ text, pins: dictionary, tools }),
   "turn.ended": z.object({ outcome: z.enum(["completed", "failed", "interrupted"]) }),
   "agent.halted": z.object({ reason: haltReason, text, cause }),
   message: z.object({
@@ -107,7 +129,25 @@ export const PAYLOADS = {
     seen: dictionary,
     pins: dictionary,
     reported: z.optional(texts),
+    tools,
   }),
+  /** `call` is the `tool.started` of the call that asks, and `midway` says that it is already running. */
+  "approval.requested": z.object({
+    subject: approvalSubject,
+    why: text,
+    reason: z.optional(text),
+    rules,
+    wholeCommand: flag,
+    call: z.optional(count),
+    midway: flag,
+  }),
+  "approval.resolved": z.object({
+    asked: count,
+    choice: z.enum(["once", "command", "session", "project", "denied", "withdrawn", "policy"]),
+    feedback: z.optional(text),
+    rules,
+  }),
+  "grant.used": z.object({ grant: text }),
   "question.asked": z.object({ question: text, options: texts, cause }),
   /** `asked` is the question's `cause`. No answer means that the user declined. */
   "question.answered": z.object({ asked: count, answer: z.optional(text) }),
@@ -116,9 +156,9 @@ export const PAYLOADS = {
   "plan.updated": z.object({ steps: z.array(planStep), cause }),
   snapshot: z.object({ tree, outside: flag, paths: z.optional(texts), uncovered: z.optional(texts) }),
   "file.saved": z.object({ path: text, version: fileVersion, written: flag }),
-  "child.spawned": z.object({ task: text, base: tree, cause }),
+  "child.spawned": z.object({ task: text, base: tree, grants: z.optional(texts), cause }),
   "child.started": z.object({}),
-  "child.ready": z.object({ base: tree, tree, conflicts: z.optional(texts), text, pins: dictionary }),
+  "child.ready": z.object({ base: tree, tree, conflicts: z.optional(texts), text, pins: dictionary, tools }),
   "child.paused": z.object({}),
   "child.discarded": z.object({}),
   "child.ending": z.object({}),
@@ -158,6 +198,10 @@ export type Draft<Type extends EventType = EventType> = {
 export type Event<Type extends EventType = EventType> = Draft<Type> & { seq: number; time: number };
 
 export type Limits = z.infer<typeof limits>;
+export type Budget = z.infer<typeof budget>;
+export type Budgets = z.infer<typeof budgets>;
+export type ApprovalSubject = z.infer<typeof approvalSubject>;
+export type ApprovalChoice = Exclude<Draft<"approval.resolved">["choice"], "withdrawn" | "policy">;
 export type PlanStep = z.infer<typeof planStep>;
 export type HaltReason = z.infer<typeof haltReason>;
 export type DiffSize = z.infer<typeof diffSize>;

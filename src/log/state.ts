@@ -1,8 +1,9 @@
+import { digest } from "../base/hash.ts";
 import type { Image, Message, ToolKind, ToolSpec, Usage } from "./messages.ts";
-import type { DiffSize, Draft, HaltReason, Limits, PlanStep } from "./schema.ts";
+import type { DiffSize, Draft, Event, HaltReason, Limits, PlanStep } from "./schema.ts";
 
 /** Everything here is plain JSON, so that a checkpoint can hold it. Raise this when a shape or the fold changes. */
-export const STATE_EDITION = 5;
+export const STATE_EDITION = 6;
 
 export const LEAD = "lead";
 export const USER = "user";
@@ -31,6 +32,12 @@ export interface Call {
   acted?: boolean;
   question?: { question: string; options: string[]; settled?: { answer?: string } };
   result?: { text: string; failed: boolean };
+}
+
+/** Requests made and time at work, over the whole session. */
+export interface Spent {
+  steps: number;
+  ms: number;
 }
 
 export interface Halt {
@@ -82,12 +89,16 @@ export interface Agent {
   dirty?: "agent" | "outside";
   uncovered: string[];
   usage: Usage;
+  spent: Spent;
+  /** Its own tools, besides its role's. */
+  offered?: Pick<Role, "tools" | "hash" | "chars">;
 }
 
 export interface Child extends Agent {
   /** The sequence number of its `child.spawned`. */
   spawned: number;
   task: string;
+  grants?: string[];
   /** How many times it has gone back to work, when it last did, and when it last finished. */
   episode: number;
   startedAt?: number;
@@ -173,6 +184,14 @@ export interface State {
   rewind?: { seq: number; files?: { from: string; to: string } };
   /** What was in flight at the latest crash, and how many crashes in a row found exactly that. */
   crashes?: { point: string[]; count: number };
+  approvalMode?: Draft<"session.opened">["approvalMode"];
+  /** Questions that are waiting, and what the user has allowed for the session. No rewind takes these back. */
+  approvals: Event<"approval.requested">[];
+  answers: NonNullable<Draft<"approval.resolved">["rules"]>;
+  grantCalls: { name: string; calls: number }[];
+  /** Of the latest event. */
+  time?: number;
+  spent: Spent;
   usage: Usage;
 }
 
@@ -196,6 +215,7 @@ export function newAgent(name: string): Agent {
     plan: [],
     seen: {},
     uncovered: [],
+    spent: { steps: 0, ms: 0 },
     usage: { input: 0, output: 0 },
   };
 }
@@ -211,6 +231,10 @@ export function newState(): State {
     planMode: false,
     mergeQueue: [],
     changedManifests: [],
+    approvals: [],
+    answers: [],
+    grantCalls: [],
+    spent: { steps: 0, ms: 0 },
     usage: { input: 0, output: 0 },
   };
 }
@@ -224,7 +248,10 @@ export function agentNamed(state: State, name: string): Agent | undefined {
 }
 
 export function roleOf(state: State, agent: Agent): Role | undefined {
-  return agent.name === LEAD ? state.roles.lead : state.roles.child;
+  const role = agent.name === LEAD ? state.roles.lead : state.roles.child;
+  if (!role || !agent.offered) return role;
+  const { tools, hash, chars } = agent.offered;
+  return { ...role, tools: [...role.tools, ...tools], hash: digest(role.hash + hash), chars: role.chars + chars };
 }
 
 export function limitsOf(state: State): Limits {

@@ -1,4 +1,15 @@
-const TELLING_ARGUMENTS = ["command", "pattern", "path", "glob", "name", "names", "message", "question"];
+const TELLING_ARGUMENTS = [
+  "command",
+  "pattern",
+  "path",
+  "glob",
+  "name",
+  "names",
+  "message",
+  "question",
+  "query",
+  "uri",
+];
 
 /** A tool call's arguments, or nothing if the model did not write a JSON object. */
 export function argumentsOf(input: string | undefined): Record<string, unknown> {

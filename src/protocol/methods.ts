@@ -1,11 +1,14 @@
 /** Every method and notification, with its parameters and result. docs/protocol.md describes them. */
 import type {
   ApprovalMode,
+  ApprovalOption,
+  ApprovalRequest,
   Effort,
   Environment,
   InputPart,
   Item,
   Outcome,
+  PromptEntry,
   ProviderChoice,
   RewindPoint,
   SessionInfo,
@@ -28,7 +31,10 @@ export interface Opened {
   session: SessionInfo;
   viewCursor: string;
   history: { mode: "inline" | "none"; items: Item[] | null; snapshot: null; noneReason?: string };
-  pendingRequests: { kind: "userInput"; userInputId: string; viewCursor: string }[];
+  pendingRequests: ({ viewCursor: string } & (
+    | { kind: "userInput"; userInputId: string }
+    | { kind: "approval"; approvalId: string }
+  ))[];
   lastTurn?: TurnEnd;
 }
 
@@ -73,7 +79,15 @@ export interface Queries {
   >;
   "view/subscribe": Call<InSession & { after?: string }, { viewCursor: string }>;
   "view/unsubscribe": Call<InSession, object>;
-  "approval/listPending": Call<InSession, { approvals: never[]; userInputs: UserInputRequest[] }>;
+  "approval/listPending": Call<
+    InSession,
+    { approvals: (ApprovalRequest & Cursored)[]; userInputs: UserInputRequest[] }
+  >;
+  "divisi/mcp/prompts": Call<InSession, { prompts: PromptEntry[]; problems: string[] }>;
+  "divisi/mcp/prompt": Call<
+    InSession & { server: string; name: string; arguments: Record<string, string> },
+    { text: string }
+  >;
   "divisi/environment": Call<object, Environment>;
   "divisi/providers": Call<object, { providers: ProviderChoice[] }>;
   "divisi/files": Call<{ query: string }, { paths: string[] }>;
@@ -115,7 +129,15 @@ export interface Commands {
   "turn/interrupt": Call<InSession & { turnId?: string }, Ack & { turnId: string }>;
   "turn/cancel": Call<InSession & { turnId?: string }, Ack & { turnId: string }>;
   "turn/unqueue": Call<InSession & { turnId: string }, Ack & { turnId: string }>;
-  "approval/decide": Call<InSession & { approvalId: string }, Ack>;
+  "approval/decide": Call<
+    InSession & {
+      approvalId: string;
+      choiceId?: string;
+      requirementId?: ApprovalRequest["currentRequirementId"];
+      feedback?: string | null;
+    },
+    Ack & { approvalId: string; terminal: true }
+  >;
   "userInput/answer": Call<
     InSession & { userInputId: string; answers: { questionId: string; selectedLabel?: string; freeText?: string }[] },
     Ack & { userInputId: string }
@@ -150,6 +172,13 @@ export interface ViewNotifications {
   "item/updated": { item: Item };
   "item/completed": { item: Item };
   "item/delta": { itemId: string; field: string; delta: string };
+  "approval/requested": ApprovalRequest;
+  "approval/resolved": Pick<ApprovalRequest, "approvalId" | "itemId" | "turnId" | "subagentOrigin"> & {
+    decision: ApprovalOption["decision"];
+    policyResult: "allow" | "deny";
+    resolvedBy: "user" | "policy";
+    stageEvidence: never[];
+  };
   "userInput/requested": UserInputRequest;
   "userInput/settled": {
     userInputId: string;

@@ -16,6 +16,9 @@ const CODES = {
   commandRejected: -32030,
   backpressured: -32031,
   approvalNotFound: -32050,
+  approvalAlreadyResolved: -32051,
+  approvalChoiceInvalid: -32052,
+  approvalRequirementStale: -32053,
   userInputNotFound: -32055,
   userInputAnswerInvalid: -32057,
 };

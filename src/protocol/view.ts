@@ -78,6 +78,51 @@ export interface UserInputRequest {
   }[];
 }
 
+export interface ApprovalOption {
+  choiceId: string;
+  label: string;
+  decision: "approved" | "approvedForSession" | "approvedPolicyAmendment" | "abort";
+  scope: "once" | "session" | "localPersistent";
+  rulePreview?: string;
+  acceptsFeedback?: boolean;
+}
+
+export interface ApprovalRequest {
+  approvalId: string;
+  subject: {
+    kind: "shell" | "network" | "fileAccess" | "tool";
+    command?: string;
+    host?: string;
+    port?: number;
+    path?: string;
+    access?: string;
+    toolName?: string;
+    divisiOutsideSandbox?: boolean;
+  };
+  currentRequirementId: { approvalId: string; sourceIndex: number };
+  availableChoices: ApprovalOption[];
+  itemId: string;
+  toolCallId: string;
+  /** `check` for a command from the user's settings, which no call made. */
+  toolName: string;
+  rawArgs: string;
+  taskId: string;
+  turnId: string;
+  judgeEscalated: false;
+  protectedWrite: false;
+  subagentOrigin?: { subagentId: string; childSessionId: string; childRunId: string };
+  /** Why Divisi asks, and why the agent says that it needs this. */
+  divisiWhy: string;
+  divisiReason?: string;
+}
+
+export interface PromptEntry {
+  server: string;
+  name: string;
+  description?: string;
+  arguments: { name: string; description?: string; required: boolean }[];
+}
+
 export interface TurnEnd {
   turnId: string;
   terminal: "completed" | "failed" | "cancelled";

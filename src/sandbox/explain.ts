@@ -6,11 +6,11 @@ import { locate, type View } from "./view.ts";
 
 const SCANNED_CHARS_MAX = 16_000;
 const PATHS_MAX = 40;
-const ASK = "If it is needed, call bash again with outside_sandbox: true and a reason.";
+export const ASK = "If it is needed, call bash again with outside_sandbox: true and a reason.";
 
 const DENIED = /permission denied|operation not permitted|EACCES|EPERM/i;
 const MISSING = /no such file|ENOENT/i;
-const READ_ONLY = /read-only file system|EROFS|device or resource busy|EBUSY/i;
+const READ_ONLY = /read-only file system|EROFS|device or resource busy|EBUSY|unable to create temporary object/i;
 const DAEMON =
   /docker\.sock|docker daemon|podman\.sock|authentication agent|connect to (the )?bus|\.s\.PGSQL|mysqld\.sock/i;
 const NO_NETWORK =

@@ -1,5 +1,6 @@
 /** What the administrator, the user and the project together allow. */
-import type { Grant, Rule } from "./access-schema.ts";
+import { Failure } from "../base/errors.ts";
+import type { ApprovalMode, Grant, Rule } from "./access-schema.ts";
 import type { AdminSettings } from "./schema.ts";
 
 export const EFFECTS = ["deny", "ask", "allow"] as const;
@@ -70,4 +71,12 @@ export function policyOf(layers: readonly Layer[], isRevoked: (grant: string) =>
     revoked: isRevoked(name),
   }));
   return { rules, grants, enforce: enforcedBy(layers) };
+}
+
+export function requireMode({ approvalModes }: Policy["enforce"], mode: ApprovalMode): void {
+  if (!approvalModes || approvalModes.includes(mode)) return;
+  throw new Failure(
+    "configuration",
+    `Your administrator does not allow the approval mode ${mode}. Use ${approvalModes.join(" or ")}.`,
+  );
 }

@@ -1,10 +1,13 @@
 /** Getting a child its worktree, and putting its work away when it ends. */
+
 import { briefing, unread } from "../agent/briefing.ts";
 import type { EffectContext } from "../agent/effect.ts";
+import { offerMcp } from "../agent/mcp-tools.ts";
 import { Failure, isDiskFull, messageOf } from "../base/errors.ts";
 import { listOf, oneLine } from "../base/text.ts";
 import type { Draft } from "../log/schema.ts";
 import { type Child, LEAD } from "../log/state.ts";
+import { privateIn } from "../policy/files.ts";
 import type { Work } from "../workspace/workspace.ts";
 import { describeFinish } from "./reports.ts";
 import { installDependencies } from "./validate.ts";
@@ -53,13 +56,18 @@ export async function prepareChild(context: EffectContext, child: Child): Promis
   const { state, services, signal } = context;
   try {
     const { base, tree, conflicts, note } = await catchUp(context, child);
+    await services.mcp?.release(child.name);
     const workspace = await services.workspaces.checkOut(child.name, base, tree, signal);
     const failure = await installDependencies(context, child.name, workspace, tree);
-    const briefed = unread(briefing(state, child.pins, workspace), child.pins);
+    const { tools } = await offerMcp(context, child, workspace);
+    const briefed = unread(
+      briefing(state, child.pins, workspace, await privateIn(services.gate, workspace.view)),
+      child.pins,
+    );
     const text = [briefed?.text, note, failure && `Installing dependencies went wrong. ${failure}`]
       .filter(Boolean)
       .join("\n\n");
-    return { agent: child.name, type: "child.ready", base, tree, conflicts, text, pins: briefed?.pins };
+    return { agent: child.name, type: "child.ready", base, tree, conflicts, text, pins: briefed?.pins, tools };
   } catch (error) {
     if (!(error instanceof Failure) || isDiskFull(error)) throw error;
     return {
@@ -86,6 +94,7 @@ export async function publish({ services }: EffectContext, work: Work): Promise<
 export async function finishChild(context: EffectContext, child: Child): Promise<Draft> {
   const { session, workspaces } = context.services;
   const { name, base, tree = base, uncovered } = child;
+  await context.services.mcp?.release(name);
   const [size, { branch, problem }, keptAt] = await Promise.all([
     workspaces.trees.size(base, tree),
     publish(context, {

@@ -1,10 +1,13 @@
 /** The two halves of a merge. The first changes nothing, and the second is safe to repeat. */
+
 import type { EffectContext } from "../agent/effect.ts";
 import { freshLeadTree, workspaceOf } from "../agent/snapshots.ts";
+import { Failure } from "../base/errors.ts";
 import { listOf } from "../base/text.ts";
 import { changedManifests, isLockfile } from "../checks/manifests.ts";
 import type { Draft } from "../log/schema.ts";
 import { type Child, hasUnmergedWork, limitsOf, type Merge } from "../log/state.ts";
+import { barredChanges } from "../policy/files.ts";
 import { branchOf, publish } from "./children.ts";
 import { describeSize } from "./reports.ts";
 import { validate } from "./validate.ts";
@@ -44,9 +47,35 @@ async function combine(
   return { tree, lockfiles };
 }
 
+/** Why the rules keep this work out, if they do. */
+async function objectionTo(
+  { services }: EffectContext,
+  { name, base, tree = base }: Child,
+): Promise<string | undefined> {
+  const { gate, workspaces } = services;
+  try {
+    const paths = (await workspaces.trees.diff(base, tree)).map(({ path }) => path);
+    const barred = barredChanges(await gate.standing(), gate.guard.root, paths);
+    if (barred.length === 0) return undefined;
+    await gate.record({
+      agent: name,
+      kind: "path",
+      subject: listOf(barred, 5),
+      decision: "deny",
+      rule: "a merge may not change a protected path",
+    });
+    return `It changes files that no agent may change: ${listOf(barred)}. It must undo that.`;
+  } catch (error) {
+    if (error instanceof Failure && error.kind === "configuration") return error.message;
+    throw error;
+  }
+}
+
 export async function validateMerge(context: EffectContext, child: Child): Promise<Draft> {
   if (!hasUnmergedWork(child)) return refusal(child, "empty", "It has no changes that are not already merged.");
   if (context.state.planMode) return refusal(child, "busy", IN_PLAN_MODE);
+  const objection = await objectionTo(context, child);
+  if (objection) return refusal(child, "conflict", objection);
   const { trees } = context.services.workspaces;
   const checks = context.state.setup?.checks ?? [];
   const from = await freshLeadTree(context);

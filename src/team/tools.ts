@@ -1,5 +1,7 @@
+import { join } from "node:path";
 import * as z from "zod/mini";
 import type { ToolContext } from "../agent/effect.ts";
+import { giveGrants } from "../agent/grants.ts";
 import { freshLeadTree } from "../agent/snapshots.ts";
 import { Failure } from "../base/errors.ts";
 import { clipMiddle, head, listOf } from "../base/text.ts";
@@ -14,6 +16,7 @@ import {
   type State,
   USER,
 } from "../log/state.ts";
+import { privateIn } from "../policy/files.ts";
 import { defineTool, described, type Tool } from "../tools/tool.ts";
 import { describeResults } from "./reports.ts";
 
@@ -64,12 +67,25 @@ const spawn = defineTool({
   input: z.object({
     name: described(z.string(), "Short and unique, such as fix-parser"),
     task: described(someText(), "The full brief: goal, files, constraints, how to verify"),
+    grants: z.optional(
+      described(z.array(z.string()).check(z.maxLength(32)), "Names of MCP grants, if you were told of any"),
+    ),
   }),
-  async run({ name, task }, context: ToolContext) {
+  async run({ name, task, grants: wanted = [] }, context: ToolContext) {
     const { state, record, cause, acted } = context;
     if (!acted) {
       checkName(state, name);
-      await record({ agent: name, type: "child.spawned", task, base: await freshLeadTree(context), cause });
+      const grants = [...new Set(wanted)];
+      await giveGrants(context, name, grants, cause);
+      const base = await freshLeadTree(context);
+      await record({
+        agent: name,
+        type: "child.spawned",
+        task,
+        base,
+        grants: grants.length > 0 ? grants : undefined,
+        cause,
+      });
     }
     return { text: `Spawned ${name}. Its result comes with subagent_wait.` };
   },
@@ -102,9 +118,12 @@ const diff = defineTool({
     name: z.string(),
     path: z.optional(described(z.string(), "One file or folder, from the repository's top")),
   }),
-  async run({ name, path }, { state, services, outputCharsMax }: ToolContext) {
-    const { base, tree = base } = requireChild(state, name);
-    const patch = await services.workspaces.trees.patch(base, tree, path);
+  async run({ name, path }, { state, services, view, outputCharsMax }: ToolContext) {
+    const { base, tree: own = base } = requireChild(state, name);
+    const { trees } = services.workspaces;
+    const isPrivate = await privateIn(services.gate, view);
+    const undone = (await trees.diff(own, base)).filter((change) => isPrivate(join(view.root, change.path)));
+    const patch = await trees.patch(base, undone.length > 0 ? await trees.edit(own, undone) : own, path);
     const more = patch.length > outputCharsMax ? "\n[Cut short. Give a path to see one part at a time.]" : "";
     return {
       text: head(patch, outputCharsMax) + more || `${name} has no unmerged changes${path ? ` in ${path}` : ""}.`,

@@ -1,11 +1,13 @@
 /** Runs the project's checks on a snapshot, in a worktree of their own. */
+
 import type { EffectContext } from "../agent/effect.ts";
 import { Failure, isDiskFull } from "../base/errors.ts";
 import { describeFailure, runCheck } from "../checks/checks.ts";
 import { changedManifests, installsFor, isLockfile } from "../checks/manifests.ts";
 import type { Draft } from "../log/schema.ts";
 import { LEAD } from "../log/state.ts";
-import type { RunOptions } from "../sandbox/shell.ts";
+import { runForUser } from "../policy/commands.ts";
+import type { RunOptions, Shell } from "../sandbox/shell.ts";
 import { CHECKER, type Workspace } from "../workspace/workspace.ts";
 
 export type Verdict = { tree: string; failure?: undefined } | { failure: "setup" | "checks"; text: string };
@@ -18,7 +20,9 @@ async function run(
   options: Pick<RunOptions, "folder" | "env">,
 ): Promise<string | undefined> {
   const { agent, tree, workspace } = subject;
-  const result = await runCheck(workspace.shell, command, services.clock, {
+  const order = { agent, from: "check", reason: "It is one of the project's checks or installs." } as const;
+  const shell: Pick<Shell, "run"> = { run: (text, how) => runForUser(services.gate, workspace, text, how, order) };
+  const result = await runCheck(shell, command, services.clock, {
     ...options,
     signal,
     timeoutMs: services.checkTimeoutMs,

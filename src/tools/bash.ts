@@ -2,7 +2,7 @@ import { relative } from "node:path";
 import * as z from "zod/mini";
 import { Failure } from "../base/errors.ts";
 import { clipMiddle, oneLine } from "../base/text.ts";
-import type { CommandResult, Shell } from "../sandbox/shell.ts";
+import type { CommandResult, RunOptions, Shell } from "../sandbox/shell.ts";
 import type { View } from "../sandbox/view.ts";
 import { defineTool, described, type Tool } from "./tool.ts";
 
@@ -14,7 +14,8 @@ export interface ShellContext {
   view: View;
   shell: Shell;
   sandboxed: boolean;
-  commandsDenied?: string;
+  /** Runs a command as the policy allows, or throws why not. */
+  run(command: string, options: RunOptions, wish: { wantsOutside?: boolean; reason?: string }): Promise<CommandResult>;
   readOnly?: boolean;
   outputCharsMax: number;
 }
@@ -29,7 +30,7 @@ function refuseMainCheckout(command: string, { mainCheckout, root, cwd }: View):
   throw new Failure("usage", `Nothing ran: ${found[0]} is the user's checkout. Use your own copy, ${root}${found[1]}.`);
 }
 
-function remarks({ ending, output, spill, job }: CommandResult, seconds: number, context: ShellContext): string[] {
+function remarks({ ending, spill, job, notes: more = [] }: CommandResult, seconds: number): string[] {
   const notes: string[] = [];
   if (ending === "timeout")
     notes.push(
@@ -41,13 +42,7 @@ function remarks({ ending, output, spill, job }: CommandResult, seconds: number,
   if (job !== undefined)
     notes.push(`Job ${job} is still running in the background, writing to ${spill?.path}. The jobs tool stops it.`);
   else if (spill) notes.push(`${spill.whole ? "All" : "The first 8 MB"} of the output is in ${spill.path}.`);
-  if (context.sandboxed && ending !== 0 && /read-only file system|EROFS|operation not permitted/i.test(output)) {
-    notes.push(
-      context.readOnly
-        ? "Plan mode is on, so only $TMPDIR can be written."
-        : `The sandbox allows writing only in ${context.view.root} (not git's hooks or config), $TMPDIR and package caches.`,
-    );
-  }
+  notes.push(...more);
   return notes.map((note) => `[${note}]`);
 }
 
@@ -60,20 +55,32 @@ const bash = defineTool({
   input: z.object({
     command: z.string().check(z.minLength(1)),
     timeout_seconds: z.optional(described(z.number().check(z.positive()), `Default ${TIMEOUT_SECONDS}`)),
+    outside_sandbox: z.optional(
+      described(z.boolean(), "Ask to run with the user's own access, as git push, gh and Docker need"),
+    ),
+    reason: z.optional(described(z.string(), "Why, in a line. The user sees it if they are asked")),
   }),
-  async run({ command, timeout_seconds = TIMEOUT_SECONDS }, context: ShellContext) {
-    const { shell, signal, outputCharsMax } = context;
-    if (context.commandsDenied) throw new Failure("usage", `Nothing ran: ${context.commandsDenied}`);
+  async run({ command, timeout_seconds = TIMEOUT_SECONDS, outside_sandbox, reason }, context: ShellContext) {
+    const { signal, outputCharsMax } = context;
+    if (outside_sandbox && context.readOnly)
+      throw new Failure(
+        "usage",
+        "Nothing ran: in plan mode no command leaves the sandbox. Describe this step in your final reply instead.",
+      );
     refuseMainCheckout(command, context.view);
     const seconds = Math.min(timeout_seconds, TIMEOUT_SECONDS_MAX);
-    const result = await shell.run(command, {
-      signal,
-      timeoutMs: seconds * 1000,
-      keepBackground: true,
-      readOnly: context.readOnly,
-      spillOverChars: outputCharsMax,
-    });
-    const lines = [clipMiddle(result.output, outputCharsMax).trimEnd(), ...remarks(result, seconds, context)];
+    const result = await context.run(
+      command,
+      {
+        signal,
+        timeoutMs: seconds * 1000,
+        keepBackground: true,
+        readOnly: context.readOnly,
+        spillOverChars: outputCharsMax,
+      },
+      { wantsOutside: outside_sandbox, reason: reason && oneLine(reason, 300) },
+    );
+    const lines = [clipMiddle(result.output, outputCharsMax).trimEnd(), ...remarks(result, seconds)];
     return { text: lines.filter(Boolean).join("\n") || "[No output. Exit code 0.]", failed: result.ending !== 0 };
   },
 });

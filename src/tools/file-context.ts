@@ -10,6 +10,8 @@ export interface FileContext {
   seen: Readonly<Record<string, string>>;
   /** Replaces or creates a file in one step, keeping its mode, having first saved it if no snapshot covers it. */
   writeFile(hostPath: string, content: Uint8Array): Promise<void>;
+  /** Throws unless the rules let the agent at this path. Resolves with a test for the private files beneath it. */
+  admit(path: string, use: "read" | "write"): Promise<(path: string) => boolean>;
   /** The path of the ripgrep executable. */
   ripgrep(): Promise<string>;
 }

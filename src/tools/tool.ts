@@ -11,6 +11,8 @@ export interface ToolResult {
   touched?: string;
   /** Children whose results this one delivers. */
   reported?: string[];
+  /** The agent's own tools from now on. */
+  tools?: ToolSpec[];
 }
 
 /** `Context` is what the tool needs from the loop. A thrown Failure becomes a failed result. */
@@ -31,10 +33,10 @@ export function described<Schema extends z.ZodMiniType>(schema: Schema, descript
   return schema.check(z.describe(description));
 }
 
-function parseJson(input: string, name: string): unknown {
+export function parseJson(input: string, name: string, keepsNull = false): unknown {
   try {
     // Some models send null for an optional argument that they mean to leave out.
-    return JSON.parse(input.trim() || "{}", (key, value) => (key && value === null ? undefined : value));
+    return JSON.parse(input.trim() || "{}", (key, value) => (key && value === null && !keepsNull ? undefined : value));
   } catch (error) {
     throw new Failure(
       "usage",

@@ -4,10 +4,12 @@ import { errorCode, Failure } from "../base/errors.ts";
 import { describeUsage, formatTokens } from "../base/text.ts";
 import type { Effort } from "../protocol/view.ts";
 import { showAgent } from "./agent-screen.ts";
+import { changeApprovalMode } from "./approvals.ts";
 import { showCentre } from "./centre.ts";
 import type { Composer } from "./composer.ts";
 import { pick } from "./dialogs.ts";
 import { logIn } from "./first-run.ts";
+import { insertPrompt } from "./mcp-prompts.ts";
 import { rewind } from "./rewind.ts";
 import { pickSession, requireIdle, resume } from "./sessions.ts";
 import { cyan, dim, rule, wrap } from "./style.ts";
@@ -139,6 +141,7 @@ export const COMMANDS: Command[] = [
     },
   },
   { name: "agents", summary: "open the command centre", run: ({ ui }) => showCentre(ui) },
+  { name: "approvals", summary: "choose when agents must ask", run: ({ ui }) => changeApprovalMode(ui) },
   {
     name: "compact",
     summary: "summarise the conversation, with an optional focus",
@@ -179,6 +182,11 @@ export const COMMANDS: Command[] = [
       turns
         .setPlanMode(prompt !== "" || !ui.team?.planMode)
         .then(() => (prompt ? turns.send(prompt, true) : undefined)),
+  },
+  {
+    name: "prompts",
+    summary: "start from an MCP server's prompt",
+    run: ({ ui, composer }) => insertPrompt(ui, composer),
   },
   { name: "quit", summary: "leave; the session can be resumed", run: ({ quit }) => void quit() },
   {

@@ -30,6 +30,8 @@ interface Picking<Value> extends Asking {
   own?: { placeholder: string; toValue(text: string): Value };
   selected?: number;
   cancelHint?: string;
+  /** Enter does nothing for this long. */
+  deafMs?: number;
 }
 
 /** The input would drop a paste's line breaks, and so join the words on either side. */
@@ -61,6 +63,7 @@ class Picker<Value> implements Surface {
   readonly #options: Picking<Value>;
   readonly #close: (value: Value | undefined) => void;
   readonly #input: Input | undefined;
+  readonly #shownAt = Date.now();
   #selected: number;
 
   constructor(options: Picking<Value>, close: (value: Value | undefined) => void) {
@@ -133,6 +136,7 @@ class Picker<Value> implements Surface {
   onKey(key: string): void {
     const choices = this.#choices;
     const move = matchesKey(key, "up") ? -1 : matchesKey(key, "down") || matchesKey(key, "ctrl+r") ? 1 : 0;
+    if (matchesKey(key, "enter") && Date.now() - this.#shownAt < (this.#options.deafMs ?? 0)) return;
     if (isCancel(key)) this.#close(undefined);
     else if (move !== 0) this.#selected = (this.#selected + move + choices.length) % Math.max(1, choices.length);
     else if (!matchesKey(key, "enter")) {

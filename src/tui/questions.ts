@@ -1,5 +1,6 @@
 import type { Notification } from "../protocol/methods.ts";
 import type { UserInputRequest } from "../protocol/view.ts";
+import { askApproval, askerOf } from "./approvals.ts";
 import { pick } from "./dialogs.ts";
 import { safe, wrap } from "./style.ts";
 import type { Ui } from "./ui.ts";
@@ -7,10 +8,50 @@ import type { Ui } from "./ui.ts";
 /** What a dialog needs besides its question and options. */
 const DIALOG_ROWS = 10;
 
-/** What agents have asked the user. Questions are shown one at a time. */
+interface Open {
+  asker: string;
+  settled: AbortController;
+  /** Resolves with what the user had typed, if it was withdrawn meanwhile. */
+  show(sessionId: string, signal: AbortSignal): Promise<string | undefined>;
+}
+
+async function askQuestion(
+  ui: Ui,
+  sessionId: string,
+  { userInputId, questions: [asked] }: UserInputRequest,
+  signal: AbortSignal,
+): Promise<string | undefined> {
+  if (!asked) return undefined;
+  const { screen, conversation, client } = ui;
+  // The dialog cuts what does not fit, and the scrollback has room for all of it.
+  const rowsNeeded = wrap(safe(asked.question), screen.width, " ").length + asked.options.length + DIALOG_ROWS;
+  if (rowsNeeded > screen.rows) conversation.say(asked.question);
+  const answer = await pick<{ selectedLabel?: string; freeText?: string }>(ui, {
+    title: `${asked.header === "lead" ? "The lead" : asked.header} asks`,
+    text: asked.question,
+    choices: asked.options.map(({ label }) => ({ value: { selectedLabel: label }, label })),
+    own: {
+      placeholder: asked.options.length > 0 ? "or type your own answer" : "your answer",
+      toValue: (freeText) => ({ freeText }),
+    },
+    cancelHint: "let it decide",
+    signal,
+  });
+  if (signal.aborted) return answer?.freeText;
+  if (answer)
+    await client.command("userInput/answer", {
+      sessionId,
+      userInputId,
+      answers: [{ questionId: asked.id, ...answer }],
+    });
+  else await client.command("userInput/cancel", { sessionId, userInputId });
+  return undefined;
+}
+
+/** What agents have asked the user, approvals included. They are shown one at a time. */
 export class Questions {
   readonly #ui: Ui;
-  readonly #open = new Map<string, { request: UserInputRequest; settled: AbortController }>();
+  readonly #open = new Map<string, Open>();
   readonly #keep: (text: string) => void;
   #isShowing = false;
 
@@ -26,53 +67,43 @@ export class Questions {
 
   /** Who is waiting for an answer that is not on screen. */
   get waiting(): string | undefined {
-    return this.#isShowing ? undefined : this.#open.values().next().value?.request.questions[0]?.header;
+    return this.#isShowing ? undefined : this.#open.values().next().value?.asker;
   }
 
   apply({ method, params }: Notification): void {
-    if (method === "userInput/requested") {
-      this.#open.set(params.userInputId, { request: params, settled: new AbortController() });
-      this.#ui.screen.bell();
-    } else if (method === "userInput/settled") {
-      this.#open.get(params.userInputId)?.settled.abort();
-      this.#open.delete(params.userInputId);
-    }
+    const ui = this.#ui;
+    if (method === "userInput/requested")
+      this.#add(`question ${params.userInputId}`, params.questions[0]?.header ?? "lead", (id, signal) =>
+        askQuestion(ui, id, params, signal),
+      );
+    else if (method === "approval/requested")
+      this.#add(`approval ${params.approvalId}`, askerOf(params), (id, signal) => askApproval(ui, id, params, signal));
+    else if (method === "userInput/settled") this.#remove(`question ${params.userInputId}`);
+    else if (method === "approval/resolved") this.#remove(`approval ${params.approvalId}`);
   }
 
   async showNext(): Promise<void> {
-    const { client, sessionId } = this.#ui;
-    const next = this.#open.values().next().value;
-    const [asked] = next?.request.questions ?? [];
-    if (this.#isShowing || !next || !asked || !sessionId) return;
-    const { userInputId } = next.request;
+    const { sessionId } = this.#ui;
+    const [key, next] = this.#open.entries().next().value ?? [];
+    if (this.#isShowing || !key || !next || !sessionId) return;
     this.#isShowing = true;
-    const { screen, conversation } = this.#ui;
-    // The dialog cuts what does not fit, and the scrollback has room for all of it.
-    const rowsNeeded = wrap(safe(asked.question), screen.width, " ").length + asked.options.length + DIALOG_ROWS;
-    if (rowsNeeded > screen.rows) conversation.say(asked.question);
-    const answer = await pick<{ selectedLabel?: string; freeText?: string }>(this.#ui, {
-      title: `${asked.header === "lead" ? "The lead" : asked.header} asks`,
-      text: asked.question,
-      choices: asked.options.map(({ label }) => ({ value: { selectedLabel: label }, label })),
-      own: {
-        placeholder: asked.options.length > 0 ? "or type your own answer" : "your answer",
-        toValue: (freeText) => ({ freeText }),
-      },
-      cancelHint: "let it decide",
-      signal: next.settled.signal,
-    });
-    this.#open.delete(userInputId);
-    this.#isShowing = false;
-    if (next.settled.signal.aborted) {
-      if (answer?.freeText) this.#keep(answer.freeText);
-      return;
+    try {
+      const typed = await next.show(sessionId, next.settled.signal);
+      if (typed) this.#keep(typed);
+    } finally {
+      this.#open.delete(key);
+      this.#isShowing = false;
+      this.#ui.screen.refresh();
     }
-    if (answer)
-      await client.command("userInput/answer", {
-        sessionId,
-        userInputId,
-        answers: [{ questionId: asked.id, ...answer }],
-      });
-    else await client.command("userInput/cancel", { sessionId, userInputId });
+  }
+
+  #add(key: string, asker: string, show: Open["show"]): void {
+    this.#open.set(key, { asker, show, settled: new AbortController() });
+    this.#ui.screen.bell();
+  }
+
+  #remove(key: string): void {
+    this.#open.get(key)?.settled.abort();
+    this.#open.delete(key);
   }
 }

@@ -17,7 +17,9 @@ export function renderStatus({ team, environment }: Ui, width: number): string {
     [source.sandbox ? 1 : 6, source.sandbox ? dim("sandbox") : red("no sandbox")],
     team?.planMode
       ? [7, magenta(bold("plan mode"))]
-      : [0, dim(source.approvalMode.endsWith("Unmatched") ? "edit mode, no commands" : "edit mode")],
+      : source.approvalMode === "onRequest"
+        ? [0, dim("edit mode")]
+        : [6, (source.approvalMode === "allowAll" ? red : dim)(source.approvalMode)],
   ];
   for (let least = 0; ; least++) {
     const line = ` ${parts.flatMap(([importance, text]) => (text && importance >= least ? text : [])).join(dim(" · "))}`;

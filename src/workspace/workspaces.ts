@@ -13,18 +13,23 @@ import { GitTrees } from "./trees.ts";
 import { CHECKER, type Trees, type Work, type Workspace, type Workspaces } from "./workspace.ts";
 import { createHistory, furnish, type Outfit, openWorktree, runSetup } from "./worktree.ts";
 
+type Guarded = (owner: string, workspace: Workspace) => Pick<Workspace["shell"], "run">;
+
 /** The real workspaces of one session: the user's folder, and worktrees from the project's pool. */
 export class GitWorkspaces implements Workspaces {
   readonly trees: Trees;
   readonly #project: Project;
   readonly #branches: Branches;
+  readonly #guarded: Guarded;
   readonly #slots = new Map<string, Slot>();
   readonly #folders = new Map<string, Promise<Folder>>();
   #home: ReturnType<typeof openHome> | undefined;
   #canOverlay: Promise<boolean> | undefined;
   #survey: Promise<Outfit & { refs: string }> | undefined;
 
-  constructor(options: ProjectOptions) {
+  /** `guarded` gives the shell through which the `worktrees.setup` command runs. */
+  constructor(options: ProjectOptions, guarded: Guarded = (_, { shell }) => shell) {
+    this.#guarded = guarded;
     this.#project = new Project(options);
     this.#branches = new Branches(options.repository, this.#project.store, this.#project.origins);
     this.trees = new GitTrees(this.#project.store);
@@ -134,7 +139,7 @@ export class GitWorkspaces implements Workspaces {
     ]);
     const folder = await openWorktree(project, slot, outfit, base, tree);
     const { setup } = project.options.worktrees;
-    if (setup) await runSetup(folder.shell, setup, signal, project.options.setupAccess?.(owner));
+    if (setup) await runSetup(this.#guarded(owner, folder), setup, signal);
     slot.record = { owner: this.#key(owner), held: true, tree, foreign: foreignPaths(outfit.extras) };
     return folder;
   }

@@ -130,6 +130,14 @@ export class Simulation {
       log: stored ? new LogWriter(place, stored.position) : LogWriter.create(place, header),
       setup: this.#setup,
       onEvent: (event) => this.#onDurable(event, state),
+      guard: {
+        root: "/simulated",
+        home: "/nowhere",
+        policy: async () => ({ rules: [], grants: [], enforce: {} }),
+        trail: { record: async () => {}, blockage: async () => undefined, close: async () => {} },
+        secrets: () => ({}),
+        remember: async () => {},
+      },
       services: {
         session: "simulated",
         clock: { now: () => machine.now++, sleep: () => machine.step() },

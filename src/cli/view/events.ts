@@ -3,7 +3,7 @@
 import { formatPlan } from "../../agent/plan.ts";
 import { formatDuration, listOf } from "../../base/text.ts";
 import { type CallPart, textOf } from "../../log/messages.ts";
-import type { Event } from "../../log/schema.ts";
+import type { ApprovalSubject, Event } from "../../log/schema.ts";
 import { subjectOf } from "../../protocol/calls.ts";
 import { describeSize } from "../../team/reports.ts";
 
@@ -17,6 +17,12 @@ export function describeCall({ name, input }: Pick<CallPart, "name" | "input">):
   return `${name} ${subjectOf(input)}`.trimEnd();
 }
 
+function describeSubject(subject: ApprovalSubject): string {
+  if (subject.kind === "shell") return `${subject.outside ? "outside the sandbox: " : ""}${subject.command}`;
+  if (subject.kind === "network") return `${subject.host}:${subject.port}`;
+  return subject.kind === "tool" ? `${subject.tool} ${subject.input}` : `${subject.access} ${subject.path}`;
+}
+
 const short = (tree: string): string => tree.slice(0, 10);
 
 export function describeEvent(event: Event): string {
@@ -28,7 +34,13 @@ export function describeEvent(event: Event): string {
     case "role.configured":
       return `${event.role}: ${event.model} with ${event.tools.map(({ name }) => name).join(", ")}`;
     case "mode.changed":
-      return event.plan ? "plan mode on" : "plan mode off";
+      return event.approvalMode ? `approval mode ${event.approvalMode}` : `plan mode ${event.plan ? "on" : "off"}`;
+    case "approval.requested":
+      return `${describeSubject(event.subject)}\nbecause ${event.why}`;
+    case "approval.resolved":
+      return `${event.asked}: ${event.choice} ${event.feedback ?? ""}`.trimEnd();
+    case "grant.used":
+      return event.grant;
     case "question.asked":
       return [event.question, ...event.options].join("\n");
     case "question.answered":

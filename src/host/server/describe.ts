@@ -64,11 +64,16 @@ export async function describeOpened(host: Host, id: string, withoutItems: strin
       snapshot: null,
       noneReason: items ? undefined : (withoutItems ?? "historyBudget"),
     },
-    pendingRequests: (loaded ? pendingQuestions(state) : []).map(({ userInputId }) => ({
-      kind: "userInput",
-      userInputId,
-      viewCursor,
-    })),
+    pendingRequests: loaded
+      ? [
+          ...state.approvals.map(({ seq }) => ({ kind: "approval" as const, approvalId: String(seq), viewCursor })),
+          ...pendingQuestions(state).map(({ userInputId }) => ({
+            kind: "userInput" as const,
+            userInputId,
+            viewCursor,
+          })),
+        ]
+      : [],
     lastTurn: turnEndOf(state),
   };
 }

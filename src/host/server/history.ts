@@ -37,9 +37,13 @@ export function requireCursor(cursor: string | undefined, lastSeq = Number.POSIT
     throw new ProtocolError("notFound", `${cursor} is not a cursor of this session.`, "missingAnchor");
 }
 
-export function withCursors(session: string, seq: number, projected: Projected[]): ViewEvent[] {
+export function sourceRangeOf(session: string, seq: number): object {
   const record = { id: `${session}#${seq}`, sequence: seq };
-  const sourceRange = { stream: { kind: "session", id: session }, first: record, last: record };
+  return { stream: { kind: "session", id: session }, first: record, last: record };
+}
+
+export function withCursors(session: string, seq: number, projected: Projected[]): ViewEvent[] {
+  const sourceRange = sourceRangeOf(session, seq);
   return projected.map(
     ({ agent, method, params }, index) =>
       ({

@@ -3,6 +3,7 @@ import { type LogPlace, logPath } from "../../log/record.ts";
 import type { Methods, Notification } from "../../protocol/methods.ts";
 import { type Connect, type Message, ProtocolError, toWire } from "../../protocol/rpc.ts";
 import { placeOf } from "../catalog.ts";
+import { ACCESS_METHODS } from "./access-methods.ts";
 import { LoadedSession } from "./loaded.ts";
 import type { Handler, Handlers } from "./method.ts";
 import type { OpenRequest, Platform } from "./platform.ts";
@@ -16,6 +17,7 @@ const METHODS: Handlers<keyof Methods> = {
   ...SETUP_METHODS,
   ...SESSION_METHODS,
   ...TURN_METHODS,
+  ...ACCESS_METHODS,
   ...VIEW_METHODS,
   ...TEAM_METHODS,
 };

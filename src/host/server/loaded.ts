@@ -87,7 +87,8 @@ export class LoadedSession {
   }
 
   team(): Team {
-    const { approvalMode, effort = null } = this.open;
+    const { effort = null } = this.open;
+    const { approvalMode = "onRequest" } = this.state;
     return teamOf(this.state, { busy: this.isBusy, approvalMode, effort, model: this.session.services.model().name });
   }
 

@@ -17,7 +17,6 @@ export interface Hooks {
 /** A session that this process has locked and wired up, with what can be changed while it is open. */
 export interface OpenSession {
   session: Session;
-  approvalMode: ApprovalMode;
   readonly effort: Effort | undefined;
   /** Between turns. */
   setModel(name: string): Promise<void>;
@@ -30,6 +29,7 @@ export interface OpenRequest {
   isNew: boolean;
   folder?: string;
   model?: string;
+  approvalMode?: ApprovalMode;
 }
 
 /** What the host needs from the machine and the command line that started it. */

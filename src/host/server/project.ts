@@ -1,8 +1,11 @@
 /** Turns the log's events into a session's view. It is pure, so a page of history equals what was pushed live. */
+
 import { formatDuration, listOf } from "../../base/text.ts";
+import { callsAwaitingApproval } from "../../log/fold-access.ts";
 import { type Image, textOf } from "../../log/messages.ts";
 import type { Event } from "../../log/schema.ts";
 import { agentNamed, childNamed, DIVISI, LEAD, type State, USER } from "../../log/state.ts";
+import { projectApprovals } from "./approvals.ts";
 import { isUnderWay, projectLifetimes } from "./lifetimes.ts";
 import { FINAL_REVISION, type ItemFields, item, type Projected, toolCall } from "./projected.ts";
 import { splitModel, todosOf, turnEndOf } from "./shapes.ts";
@@ -58,6 +61,10 @@ function projectBefore(event: Event, state: Readonly<State>): Projected[] {
         item(state, event.agent, { ...toolCall(state, call, seq), revision: 2, status, visibleOutput: event.text }),
       ];
     }
+    case "session.opened":
+      return callsAwaitingApproval(state).map(({ agent, call }) =>
+        item(state, agent, { ...toolCall(state, call, seq), revision: 2, status: "cancelled" }),
+      );
     case "shell.ended": {
       const { exitCode, output: visibleOutput } = event;
       const fields = {
@@ -215,7 +222,7 @@ function projectAfter(event: Event, state: Readonly<State>): Projected[] {
 
 /** Call with the state just before the event, and call the result once `state` has moved on. */
 export function project(event: Event, state: Readonly<State>, session: string): () => Projected[] {
-  const early = projectBefore(event, state);
+  const early = [...projectApprovals(event, state, session), ...projectBefore(event, state)];
   const lifetimes = projectLifetimes(event, state, session);
   return () => {
     const [fallbackText, isBad, visibleOutput] = noticeOf(event) ?? [];

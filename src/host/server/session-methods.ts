@@ -1,4 +1,5 @@
 /** Methods that start, find and configure sessions. */
+
 import * as z from "zod/mini";
 import { History } from "../../log/history.ts";
 import type { LogPlace } from "../../log/record.ts";
@@ -6,14 +7,13 @@ import { LEAD } from "../../log/state.ts";
 import { ProtocolError } from "../../protocol/rpc.ts";
 import { listSessions, newSessionId, placeOf, requireName, summarise } from "../catalog.ts";
 import { fork } from "../fork.ts";
+import { approvalMode } from "./access-methods.ts";
 import { describeOpened, sessionInfo } from "./describe.ts";
 import { type Handlers, inSession, someText } from "./method.ts";
 import { catchUp } from "./view-methods.ts";
 
 const LISTED_MAX = 1000;
 
-const approvalMode = (): z.ZodMiniType<"allowAll" | "promptUnmatched" | "onRequest" | "denyUnmatched"> =>
-  z.enum(["allowAll", "promptUnmatched", "onRequest", "denyUnmatched"]);
 const flag = (): z.ZodMiniOptional<z.ZodMiniBoolean> => z.optional(z.boolean());
 const excluded = (excludeItems: boolean | undefined): string | undefined => (excludeItems ? "excluded" : undefined);
 
@@ -24,7 +24,7 @@ function endOfTurn(place: LogPlace, turnId: string): number {
 }
 
 type Names =
-  | `session/${"start" | "resume" | "read" | "list" | "fork" | "rename" | "compact" | "userShell" | "setModel" | "setReasoningEffort" | "setApprovalMode"}`
+  | `session/${"start" | "resume" | "read" | "list" | "fork" | "rename" | "compact" | "userShell" | "setModel" | "setReasoningEffort"}`
   | "divisi/setPlanMode"
   | "divisi/session/close";
 
@@ -47,8 +47,10 @@ export const SESSION_METHODS: Handlers<Names> = {
           "session_id_conflict",
         );
       const model = providerId && modelId ? `${providerId}/${modelId}` : modelId;
-      const loaded = await host.load({ id, isNew: true, folder: workspaceRoot, model }, peer);
-      if (approvalMode) loaded.open.approvalMode = approvalMode;
+      const loaded = await host.load(
+        { id, isNew: true, folder: workspaceRoot, model, approvalMode: approvalMode ?? undefined },
+        peer,
+      );
       const session = sessionInfo(host, id, summarise(loaded.state));
       host.publish({ method: "session/started", params: { session } });
       return { session, viewCursor: loaded.cursor };
@@ -148,22 +150,6 @@ export const SESSION_METHODS: Handlers<Names> = {
       host.loaded(sessionId).open.setEffort(reasoningEffort);
       host.loaded(sessionId).touch();
       return ack;
-    },
-  },
-  "session/setApprovalMode": {
-    isCommand: true,
-    params: () => inSession({ mode: approvalMode() }),
-    run({ sessionId, mode }, { host, peer, ack, commandId }) {
-      const loaded = host.loaded(sessionId);
-      const source = "approvalReconfigure";
-      loaded.open.approvalMode = mode;
-      loaded.announce({
-        agent: LEAD,
-        method: "session/approvalModeChanged",
-        params: { mode, commandId, clientName: peer.name ?? "", source },
-      });
-      loaded.touch();
-      return { ...ack, applyOutcome: "completed", effectiveMode: { mode, source, lastCommandId: commandId } };
     },
   },
   "divisi/setPlanMode": {

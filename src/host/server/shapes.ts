@@ -27,6 +27,7 @@ export function turnEndOf({ turn, lead }: Readonly<State>): TurnEnd | undefined 
     return { turnId: turn.id, terminal: turn.outcome === "completed" ? "completed" : "cancelled" };
   const kinds = {
     steps: "stepLimit",
+    budget: "stepLimit",
     configuration: "configError",
     checks: "environmentError",
     "crash-loop": "environmentError",
@@ -36,7 +37,7 @@ export function turnEndOf({ turn, lead }: Readonly<State>): TurnEnd | undefined 
     turnId: turn.id,
     terminal: "failed",
     reason,
-    error: { kind, message: text, retryable: ["provider", "configuration", "steps"].includes(reason ?? "") },
+    error: { kind, message: text, retryable: ["provider", "configuration", "steps", "budget"].includes(reason ?? "") },
   };
 }
 

@@ -17,6 +17,7 @@ const WAITING_TOOLS: Record<string, string> = {
 function doing(state: Readonly<State>, agent: Agent): [MemberState, string] {
   const call = agent.calls.find(({ result }) => !result);
   if (agent.halt) return ["working", "stopping"];
+  if (state.approvals.some((asked) => asked.agent === agent.name)) return ["waiting", "for your approval"];
   if (call && Object.hasOwn(WAITING_TOOLS, call.name)) return ["waiting", WAITING_TOOLS[call.name] ?? ""];
   if (call) return ["working", oneLine(`${call.name} ${subjectOf(call.input)}`, ACTION_CHARS_MAX)];
   if (agent.asking) return ["working", agent.asking.summary ? "summarising" : "thinking"];

@@ -71,7 +71,6 @@ function settleQuestion(loaded: LoadedSession, userInputId: string, answer: stri
 type Names =
   | `turn/${"start" | "steer" | "interrupt" | "cancel" | "unqueue"}`
   | `userInput/${"answer" | "cancel"}`
-  | `approval/${"decide" | "listPending"}`
   | "divisi/turn/resume";
 
 export const TURN_METHODS: Handlers<Names> = {
@@ -151,18 +150,5 @@ export const TURN_METHODS: Handlers<Names> = {
     params: () => inSession({ userInputId: z.string() }),
     run: ({ sessionId, userInputId }, { host, ack }) =>
       settleQuestion(host.loaded(sessionId), userInputId, undefined).then(() => ({ ...ack, userInputId })),
-  },
-  // No approval is ever raised yet: a mode either allows a command or denies it.
-  "approval/listPending": {
-    isCommand: false,
-    params: () => inSession({}),
-    run: ({ sessionId }, { host }) => ({ approvals: [], userInputs: pendingQuestions(host.loaded(sessionId).state) }),
-  },
-  "approval/decide": {
-    isCommand: true,
-    params: () => inSession({ approvalId: z.string() }),
-    run({ approvalId }) {
-      throw new ProtocolError("approvalNotFound", `There is no approval ${approvalId}.`);
-    },
   },
 };

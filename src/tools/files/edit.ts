@@ -150,8 +150,8 @@ export const editFile: Tool<FileContext> = defineFileTool({
     new_text: z.string(),
     replace_all: z.optional(described(z.boolean(), "Replace every exact match")),
   }),
-  run(args, context) {
-    const target = targetToWrite(context.view, args.path);
+  async run(args, context) {
+    const target = await targetToWrite(context, args.path);
     const edit = parseEdit(args.old_text, args.new_text, args.replace_all ?? false);
     return inTurn(target.hostPath, () => applyEdit(target, edit, context));
   },

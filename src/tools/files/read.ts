@@ -106,7 +106,7 @@ export const readFile: Tool<FileContext> = defineFileTool({
     limit: z.optional(described(wholeNumber(1), "Most lines to show")),
   }),
   async run({ path, offset, limit }, context) {
-    const target = targetToRead(context.view, path);
+    const target = await targetToRead(context, path);
     if (!target.stats) throw await missingFile(context.view, target, "To find a file, use search with a glob.");
     if (target.stats.isFile()) return readRegularFile(target, offset || 1, limit ?? LINES_MAX, context);
     return { text: await listFolder(target, bodyCharsMax(context)), touched: target.path };

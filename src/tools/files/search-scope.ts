@@ -67,7 +67,8 @@ export function scopeOf(view: View, target: Target, glob: string, includeIgnored
     args: ["--hidden", "--glob=!.git", ...ignoreArgs(hostPath, includeIgnored), ...extensionArgs(glob), "--", "./"],
     includes(file) {
       const whole = join(path, file);
-      if (covered.some((at) => isWithin(at, whole)) || isInMainCheckout(view, whole)) return false;
+      if (covered.some((at) => isWithin(at, whole)) || isInMainCheckout(view, whole) || target.isPrivate(whole))
+        return false;
       if (!passesGlob) return true;
       const inFolder = file.slice("./".length);
       if (/^!?\//.test(glob)) return passesGlob([whole, `/${inFolder}`]);

@@ -176,7 +176,7 @@ export const search: Tool<FileContext> = defineFileTool({
   input,
   async run(query, context) {
     const { view, signal } = context;
-    const target = targetToRead(view, query.path || ".");
+    const target = await targetToRead(context, query.path || ".");
     await checkQuery(query, target, context);
     const scope = scopeOf(view, target, query.glob ?? "", query.include_ignored ?? false);
     const executable = await context.ripgrep();

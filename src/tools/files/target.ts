@@ -3,13 +3,18 @@ import { join, relative } from "node:path";
 import { Failure, unlessMissing } from "../../base/errors.ts";
 import { isWithin } from "../../base/paths.ts";
 import { type Location, locate, type View } from "../../sandbox/view.ts";
+import type { FileContext } from "../file-context.ts";
 
 export interface Target extends Location {
   /** What to call it in a result. */
   name: string;
   /** Absent when nothing is there. */
   stats: Stats | undefined;
+  /** For the files beneath a folder. */
+  isPrivate(path: string): boolean;
 }
+
+type Reach = Pick<FileContext, "view" | "admit">;
 
 export function nameOf(view: View, path: string): string {
   if (!isWithin(view.cwd, path)) return path;
@@ -31,8 +36,9 @@ function checkSpelling(view: View, given: string): void {
   }
 }
 
-function resolveTarget(view: View, given: string): Target {
+async function resolveTarget({ view, admit }: Reach, given: string, use: "read" | "write"): Promise<Target> {
   checkSpelling(view, given);
+  const isPrivate = await admit(given, use);
   const location = locate(view, given);
   if (view.mainCheckout && !location.writable && isInMainCheckout(view, location.path)) {
     const ownCopy = join(view.root, relative(view.mainCheckout, location.path));
@@ -42,7 +48,12 @@ function resolveTarget(view: View, given: string): Target {
   if (isWithin("/proc", location.path)) {
     throw new Failure("failed", `${given} is in /proc, which the file tools do not open. Use bash for it.`);
   }
-  return { ...location, name: nameOf(view, location.path), stats: unlessMissing(() => statSync(location.hostPath)) };
+  return {
+    ...location,
+    isPrivate,
+    name: nameOf(view, location.path),
+    stats: unlessMissing(() => statSync(location.hostPath)),
+  };
 }
 
 function refuseSpecialFile({ name, stats }: Target): void {
@@ -52,8 +63,8 @@ function refuseSpecialFile({ name, stats }: Target): void {
 }
 
 /** A regular file, a folder, or a path with nothing there. */
-export function targetToRead(view: View, given: string): Target {
-  const target = resolveTarget(view, given);
+export async function targetToRead(reach: Reach, given: string): Promise<Target> {
+  const target = await resolveTarget(reach, given, "read");
   refuseSpecialFile(target);
   return target;
 }
@@ -79,9 +90,9 @@ function refuseUnwritable(view: View, given: string, { path, name, writable }: T
 }
 
 /** A regular file that may be replaced, or a path where one may be created. */
-export function targetToWrite(view: View, given: string): Target {
-  const target = resolveTarget(view, given);
-  refuseUnwritable(view, given, target);
+export async function targetToWrite(reach: Reach, given: string): Promise<Target> {
+  const target = await resolveTarget(reach, given, "write");
+  refuseUnwritable(reach.view, given, target);
   refuseSpecialFile(target);
   if (target.stats?.isDirectory() || given.endsWith("/")) {
     throw new Failure("failed", `${given} names a folder. Give the path of a file.`);

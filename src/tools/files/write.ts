@@ -60,8 +60,8 @@ export const writeFile: Tool<FileContext> = defineFileTool({
   description:
     "Create a file, with any missing folders, or replace all of its content. To change part of a file, use edit_file.",
   input: z.object({ path: z.string(), content: z.string() }),
-  run({ path, content }, context) {
-    const target = targetToWrite(context.view, path);
+  async run({ path, content }, context) {
+    const target = await targetToWrite(context, path);
     requireWellFormed("content", content);
     return inTurn(target.hostPath, () => write(target, content, context));
   },

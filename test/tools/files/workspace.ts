@@ -34,6 +34,7 @@ export function workspaces() {
       outputCharsMax: 30_000,
       seen,
       writeFile: async (path, content) => writeAtomically(path, content),
+      admit: async () => () => false,
       ripgrep: async () => rgPath,
     };
     const checked = (text: string) => {
