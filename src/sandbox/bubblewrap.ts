@@ -24,21 +24,24 @@ function mountArguments({ at, from, writable, upper }: Mount, lane: number): str
 }
 
 function viewArguments(mounts: readonly Mount[], lane: number): string[] {
-  const last: string[] = [];
-  const first = mounts.flatMap((mount, index) => {
+  const below: Mount[] = [];
+  return mounts.flatMap((mount, index) => {
     const { at, hidden } = mount;
-    if (!hidden) return mountArguments(mount, lane);
+    if (!hidden) {
+      below.push(mount);
+      return mountArguments(mount, lane);
+    }
     // bubblewrap would create what is missing.
-    const [stat] = layersOf({ mounts: mounts.slice(0, index) }, at).flatMap((layer) => statOf(layer) ?? []);
+    const [stat] = layersOf({ mounts: below }, at).flatMap((layer) => statOf(layer) ?? []);
     if (!stat || stat.isSymbolicLink()) return [];
+    below.push(mount);
     // The bind forbids devices, so opening it fails. Shown an empty file or folder, git would record a change.
     if (!stat.isDirectory()) return ["--ro-bind", "/dev/null", at];
     const isPassed =
       hidden === SOCKETS || mounts.slice(index + 1).some((later) => !later.hidden && isWithin(at, later.at));
-    last.push("--remount-ro", at);
-    return ["--perms", isPassed ? "0755" : "0000", "--tmpfs", at];
+    // Making it read-only would cost three times as much, and what gets past the mode is thrown away.
+    return ["--perms", isPassed ? "0555" : "0000", "--tmpfs", at];
   });
-  return [...first, ...last];
 }
 
 /**

@@ -1,5 +1,4 @@
 /** Tells a model why a confined command may have failed. */
-import { isWithin } from "../base/paths.ts";
 import { SOCKETS } from "./private-paths.ts";
 import type { CommandResult, RunOptions } from "./shell.ts";
 import { locate, type View } from "./view.ts";
@@ -45,7 +44,9 @@ export function explainBlock(
   const byRule = `Rules close these paths, outside the sandbox too: ${rules.join(", ")}.`;
   if (rules.length > 0 && GIT_MET_HIDDEN.test(text))
     return `${byRule} Leave them out, as in git add -A -- . ':!PATH', and commit without -a.`;
-  const isBlockedOnDisk = READ_ONLY.test(text) || DENIED.test(text);
+  const isRemapped = view.mounts.some(({ at, from }) => at !== from);
+  // bubblewrap refuses a write as read-only, so there a denial is a rule's or an ordinary file mode's.
+  const isBlockedOnDisk = READ_ONLY.test(text) || (DENIED.test(text) && (!isRemapped || rules.length > 0));
   if (access?.outside && !readOnly) return rules.length > 0 && isBlockedOnDisk ? byRule : undefined;
   const advise = (advice: string): string =>
     readOnly ? advice.replace(ASK, "Plan mode allows nothing outside the sandbox.") : advice;
@@ -59,8 +60,7 @@ export function explainBlock(
     );
   }
   if (NO_SERVER.test(text)) {
-    const hasOwnLoopback = view.mounts.some(({ at, from }) => at === "/tmp" && !isWithin(from, at));
-    const own = hasOwnLoopback || process.platform !== "linux" ? "" : " Start your own on a port from 32768 to 60999.";
+    const own = isRemapped || process.platform !== "linux" ? "" : " Start your own on a port from 32768 to 60999.";
     return advise(
       `The sandbox reaches servers that your own commands started, and not the user's or another agent's.${own} ${ASK}`,
     );

@@ -8,7 +8,7 @@ export const CREDENTIALS = "a store of credentials";
 export const OWN_FILES = "Divisi's own data";
 export const SOCKETS = "a place for the host's sockets";
 
-const ADMIN_FOLDERS = ["/etc/divisi", "/Library/Application Support/divisi"];
+const ADMIN_FOLDER = "/etc/divisi";
 const LINKED_ENTRIES_MAX = 64;
 
 /** Files that also say where packages come from, such as .npmrc and pip.conf, stay readable: installs need them. */
@@ -88,7 +88,9 @@ export function privateMounts({ env, folders, root, readable, own }: Surrounding
   const opened = resolved([...readable]);
   const isClosed = (path: string): boolean => !opened.some((each) => isWithin(each, path));
   const ownPaths = resolved([folders.config]).concat(
-    [folders.data, folders.state, folders.cache, ...ADMIN_FOLDERS, ...own].map(followLinks),
+    [folders.data, folders.state, folders.cache, ADMIN_FOLDER, ...named(env, ["DIVISI_ADMIN_SETTINGS"]), ...own].map(
+      followLinks,
+    ),
   );
   const credentials = resolved([
     ...under([home], IN_HOME),

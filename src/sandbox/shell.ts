@@ -97,7 +97,7 @@ export class ProcessShell implements Shell {
     const outputPath = join(temp.at, spillName);
     const env = { ...this.#place.env, ...options.env };
     const start = await this.#launcher.prepare({ ...options, env });
-    const unwatch = start.isConfined ? guard?.watch() : undefined;
+    const unwatch = start.isConfined && !options.readOnly ? guard?.watch() : undefined;
     const distrust = start.isConfined ? undefined : guard?.trust();
     const release = once(() => {
       start.release();

@@ -96,6 +96,7 @@ export function layersOf({ mounts }: Pick<View, "mounts">, path: string): string
   const mount = mounts.findLast(({ at }) => isWithin(at, path));
   if (!mount) return [path];
   if (mount.hidden) return [];
+  if (mount.at === mount.from && mount.upper === undefined) return [path];
   return [mount.upper ?? [], mount.from].flat().map((layer) => join(layer, relative(mount.at, path)));
 }
 

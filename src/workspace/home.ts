@@ -54,7 +54,8 @@ function homeView(project: Project, guarded: readonly string[], temp: string): V
 
 function guardOf(project: Project, paths: readonly string[], temp: GuardOptions["temp"]): Guard | undefined {
   const { sandbox, repository } = project.options;
-  if (sandbox.name === "none") return undefined;
+  // Seatbelt's rules hold for paths that do not exist yet.
+  if (sandbox.name === "none" || sandbox.name === "seatbelt") return undefined;
   if (!sandbox.remaps) return new Guard({ paths, temp });
   // `git clean -d` would fail on an empty folder that it cannot remove, and passes over one with ignored files.
   const shown = madeFolder(join(project.runFolder, "placeholder"));

@@ -309,3 +309,11 @@ onLandlock("Landlock stands in for a missing bubblewrap, and says what it leaves
   expect(sandbox.name).toBe("landlock");
   expect(sandbox.caveat).toContain("git's hooks and config");
 });
+
+onBubblewrap("an ordinary failure is not blamed on the sandbox, and a failed look-up is", async () => {
+  const { lead } = await team(makeWorld(), "bubblewrap");
+  for (const command of ["./README.md", "cat /missing", "false"])
+    expect(explainBlock(await runIn(lead, command), lead.view)).toBeUndefined();
+  const output = "ssh: Could not resolve hostname example.test: Temporary failure in name resolution";
+  expect(explainBlock({ ending: 255, output }, lead.view)).toMatch(/no DNS.*outside_sandbox: true/);
+});
