@@ -9,7 +9,7 @@ test("doctor passes a sound set-up after one small request", async () => {
   const world = makeWorld();
   const server = world.model(solo());
   const { stdout } = await world.ok(["doctor"]);
-  expect(stdout).toMatch(/^ok +git .*ok +sandbox .*ok +settings .*ok +model +compat\/scripted answered/s);
+  expect(stdout).toMatch(/^ok +git .*ok +settings .*ok +sandbox .*ok +model +compat\/scripted answered/s);
   expect(server.requests.map(({ tools }) => tools)).toEqual([[]]);
 });
 

@@ -4,11 +4,13 @@ import { join } from "node:path";
 import { KEY_VARIABLES } from "../../src/models/select.ts";
 import { bash, resultsOf, solo, write } from "../support/script.ts";
 import { DIVISI, hasSandbox, worlds } from "../support/world.ts";
-import { delegate, putOnPath, runIn, sessions } from "../workspace/harness.ts";
+import { delegate, hasBubblewrap, putOnPath, runIn, sessions } from "../workspace/harness.ts";
 
 const open = sessions();
 const makeWorld = worlds();
 const sandboxed = test.skipIf(!hasSandbox);
+/** Landlock closes nothing inside the workspace. */
+const guarded = test.skipIf(process.platform === "linux" ? !hasBubblewrap : !hasSandbox);
 
 sandboxed("a child can commit and fill a package cache, and cannot touch the user's git or home", async () => {
   const world = makeWorld();
@@ -23,7 +25,7 @@ sandboxed("a child can commit and fill a package cache, and cannot touch the use
   expect([".npm/entry", "escaped"].map((path) => fs.existsSync(join(world.home, path)))).toEqual([true, false]);
 });
 
-sandboxed("the lead can commit, and cannot write hooks or config, a submodule's included", async () => {
+guarded("the lead can commit, and cannot write hooks or config, a submodule's included", async () => {
   const [world, library] = [makeWorld(), makeWorld()];
   world.git("-c", "protocol.file.allow=always", "submodule", "add", library.repo, "libs/one");
   fs.rmSync(world.path(".git/hooks"), { recursive: true, force: true });
