@@ -48,7 +48,7 @@ function ranked(tools: readonly McpTool[], query: string): McpTool[] {
   const words = query
     .toLowerCase()
     .split(/[^\p{L}\d]+/u)
-    .filter((word) => word.length > 1)
+    .filter((word) => word.length > 2)
     .map((word) => word.replace(/(?<=...)s$/, ""));
   const named = query.split(/[\s,]+/);
   const exact = tools.filter(
@@ -70,16 +70,23 @@ function ranked(tools: readonly McpTool[], query: string): McpTool[] {
     .map((tool, index) => ({ tool, score: scoreOf(texts[index] ?? ["", ""]) }))
     .filter(({ score }) => score > 0)
     .sort((a, b) => b.score - a.score)
-    .slice(0, FOUND_MAX)
+    .filter(({ score }, index, all) => index < FOUND_MAX && score >= (all[0]?.score ?? 0) / 3)
     .map(({ tool }) => tool);
 }
 
 function indexOf({ tools, late }: Catalogue): string {
   const servers = [...Map.groupBy(tools, ({ server }) => server)];
   const share = INDEX_CHARS_MAX / Math.max(1, servers.length);
+  // Short names come first: they tend to be the basic tools, and more of them fit.
   const lines = servers.map(
     ([server, own]) =>
-      `${server} (${plural(own.length, "tool")}): ${oneLine(own.map(({ name }) => name).join(", "), share)}`,
+      `${server} (${plural(own.length, "tool")}): ${oneLine(
+        own
+          .map(({ name }) => name)
+          .sort((a, b) => a.length - b.length)
+          .join(", "),
+        share,
+      )}`,
   );
   return head(
     [...lines, ...[...new Set(late)].map((server) => `${server}: not running yet`)].join("\n"),

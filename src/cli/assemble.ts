@@ -204,6 +204,18 @@ export async function assemble(id: string, stored: Stored | undefined, options: 
     },
     onAppend: options.onAppend,
   });
+  if (needs.commands) {
+    const rule = `approval mode ${approvalMode}, sandbox ${sandbox.name}`;
+    const detail = { folder, model: slot.choice?.name ?? "", grants: setup.grants?.join() ?? "" };
+    await session.services.gate.record({
+      agent: LEAD,
+      kind: "session",
+      subject: "opened",
+      decision: "allow",
+      rule,
+      detail,
+    });
+  }
   return {
     session,
     get effort(): Effort | undefined {

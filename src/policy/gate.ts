@@ -59,7 +59,8 @@ export interface Decision<Judged> {
 const ALLOWING = { once: "once", command: "for this command", session: "for the session", project: "for the project" };
 const STAY_WITHIN = "Do not try to get the same effect another way.";
 
-function refusalOf({ decision, why, offer }: Ruling, answer: Answer | undefined): string {
+function refusalOf({ decision, why, offer, advice }: Ruling, answer: Answer | undefined): string {
+  if (advice && !answer) return `${why}. ${advice}`;
   const remedy = offer?.length
     ? `can allow it with ${JSON.stringify({ rules: { allow: offer } })} in Divisi's settings`
     : "can do it themselves, or approve it in the terminal interface";
@@ -161,7 +162,7 @@ export class Gate {
       ruling.decision === "deny" ? ruling.why : [outcome, ruling.why].filter(Boolean).join(": "),
     );
     if (!isAllowed && !this.#user.canAsk())
-      this.#user.warn(asker.agent, this.mask(noticeOf(matter.entry(ruling)?.subject ?? "", ruling)));
+      this.#user.warn(asker.agent, this.mask(noticeOf(matter.entry(ruling)?.subject || "a call", ruling)));
     return {
       ruling,
       standing,

@@ -124,7 +124,7 @@ class Judge {
       (rule) => fitBroadly(rule, part) === "maybe",
       "some of its words are known only when it runs",
     );
-    if (doubt) return doubt;
+    if (doubt) return { ...doubt, advice: "If it is something else, write its program and arguments out in full." };
     const loss = this.#request.isUsers ? undefined : lossFrom(part, this.#place);
     if (loss) {
       // A broad rule, such as one for all of git, was not written with this in mind.
@@ -168,10 +168,10 @@ class Judge {
 
   unreadable(): Ruling {
     const what = "it cannot be parsed as a shell command";
-    return (
+    const ruling =
       inDoubt(this.#standing, () => true, what) ??
-      (this.#request.isUsers ? this.unmatched(undefined, "") : byMode(this.#standing, what, undefined))
-    );
+      (this.#request.isUsers ? this.unmatched(undefined, "this command") : byMode(this.#standing, what, undefined));
+    return { ...ruling, advice: `Correct its syntax (${this.#line.problem}), or put it in a script.` };
   }
 }
 
@@ -203,7 +203,7 @@ export function judgeCommand(standing: Standing, request: CommandRequest): Comma
     ...line.writes.flatMap((target) => step(`> ${target.value}`, judge.redirect(target, "write"))),
     ...line.reads.flatMap((target) => step(`< ${target.value}`, judge.redirect(target, "read"))),
     ...named.flatMap((word) => step(word.value, judge.path(word, "read", false))),
-    ...(line.problem ? step(line.problem, judge.unreadable()) : []),
+    ...(line.problem ? step(request.command, judge.unreadable()) : []),
   ];
   const whole = combine(steps, judge.unmatched(undefined, "this command"));
   return { ...whole, outside: judge.outside, steps, outline: outlineOf(line) };

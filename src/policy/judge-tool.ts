@@ -53,7 +53,11 @@ function byGrant({ grant, calls, now }: Holding, use: ToolUse): Ruling {
   if (use.args && calls >= (grant.maxCalls ?? Infinity))
     return deny(`${it} has reached its limit of ${grant.maxCalls} calls in this session`);
   const breach = use.args && use.name !== RESOURCES ? breachIn(grant.arguments ?? [], use.args) : undefined;
-  if (breach) return deny(`${it} requires ${breach}`);
+  if (breach)
+    return {
+      ...deny(`${it} requires ${breach}`),
+      advice: "Keep within that. If the task cannot be done so, say that in your reply.",
+    };
   if (writes === "confirm") return { decision: "ask", why: `${it} has each write confirmed` };
   return { decision: "allow", why: `${it} in ${grant.file} includes it` };
 }

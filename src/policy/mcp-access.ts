@@ -229,7 +229,7 @@ export class McpAccess {
     });
     throw new Failure(
       "failed",
-      `Nothing ran, because ${why}. Use the tools that you were given, and say in your reply what you could not do.`,
+      `Nothing ran, because ${why}. ${lapsed ? "Go on without it" : "Check the name against your tools, and mcp_find if you have it. If it is not there, go on without it"}, and say in your reply what you could not do.`,
     );
   }
 

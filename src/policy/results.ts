@@ -148,9 +148,12 @@ export function showResult(result: McpResult, filters: Filters, now: number): Sh
   } catch (error) {
     if (!(error instanceof Unreadable) && !(error instanceof RangeError)) throw error;
     const why = error instanceof Unreadable ? error.message : "it is nested too deeply";
+    const next = result.isError
+      ? "Check your arguments against the tool's description."
+      : "Repeating it will not help. Use another tool, or report this.";
     const happened = result.isError ? "The server reported an error" : "The call was made and succeeded";
     return {
-      text: `${happened}, but its result is withheld because your grant's filters cannot read it: ${why}. Repeating the call will not help. Use another tool, or report this.`,
+      text: `${happened}, but its result is withheld because your grant's filters cannot read it: ${why}. ${next}`,
       outcome: "withheld",
     };
   }

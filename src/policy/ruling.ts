@@ -17,6 +17,8 @@ export interface Ruling {
   why: string;
   /** The allow rules that would spare the user this question. Absent if nothing can. */
   offer?: Rule[];
+  /** What a model that is refused can do about it, if it is not to give up. */
+  advice?: string;
   /** The rule that decided, if one did. */
   by?: PlacedRule;
 }

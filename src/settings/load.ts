@@ -121,7 +121,12 @@ export async function loadSettings(
     if (!servers.some((server) => server.name === name))
       warnings.push(`The MCP server "${name}" in ${file} is ignored: your administrator allows only their own.`);
   return {
-    settings: { ...settings, audit, mcpServers: Object.fromEntries(servers.map(({ name, value }) => [name, value])) },
+    settings: {
+      ...settings,
+      sandbox: layers.some((each) => each.settings.enforce?.sandbox) ? undefined : settings.sandbox,
+      audit,
+      mcpServers: Object.fromEntries(servers.map(({ name, value }) => [name, value])),
+    },
     layers,
     serverFiles: Object.fromEntries(servers.map(({ name, file }) => [name, file])),
     files: layers.map(({ file }) => file),

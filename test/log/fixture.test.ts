@@ -8,7 +8,7 @@ import { CHECKOUT, worlds } from "../support/world.ts";
 const makeWorld = worlds();
 const TYPES_IN_VERSION_1 = 48;
 
-test("a version 1 log with every record type opens whole, replays, exports and forks", async () => {
+test("a version 1 log with the first 48 record types opens whole, replays, exports and forks", async () => {
   const world = makeWorld();
   cpSync(join(CHECKOUT, "test/fixtures/log-v1"), join(world.home, ".local/share/divisi/sessions/fixture"), {
     recursive: true,
@@ -22,4 +22,22 @@ test("a version 1 log with every record type opens whole, replays, exports and f
   expect((await world.ok(["export", "fixture"])).stdout).toContain("The last answer.");
   expect((await world.json(["rewind", "fixture", "--list"]))[0].prompt).toBe("Do the work.");
   await world.ok(["replay", (await world.ok(["fork", "fixture"])).stdout.trim()]);
+});
+
+test("a version 1 log with approvals, grants, MCP tools and a budget opens whole and replays", async () => {
+  const world = makeWorld();
+  cpSync(join(CHECKOUT, "test/fixtures/log-v1-access"), join(world.home, ".local/share/divisi/sessions/fixture"), {
+    recursive: true,
+  });
+
+  const events = await world.events("fixture");
+
+  expect(events.map(({ type }) => type)).toEqual(
+    expect.arrayContaining(["approval.requested", "approval.resolved", "grant.used"]),
+  );
+  expect(events.filter((event) => !isEvent(event))).toEqual([]);
+  expect(await world.json(["replay", "fixture"])).toMatchObject({ ok: true, events: events.length, warnings: [] });
+  expect((await world.json(["explain", "--session", "fixture", "git stash drop"])).why).toContain(
+    "this session's answers",
+  );
 });

@@ -1,5 +1,6 @@
 import { expect, test } from "bun:test";
 import { join } from "node:path";
+import { OTELCOL, Otelcol } from "../audit/otelcol.ts";
 import { everythingEntry, filesystemEntry, mailEntry } from "../support/mcp/entries.ts";
 import { callsIn, PLANTED, PLANTED_ADDRESS, SSNS, startMail } from "../support/mcp/mail.ts";
 import { bash, call, merge, requestsOf, resultsOf, solo, team, together, wait } from "../support/script.ts";
@@ -320,4 +321,25 @@ test("a required collector that cannot be reached stops MCP calls and nothing el
     expect.stringContaining("Invoice"),
   ]);
   expect(tools()).toEqual(["search"]);
+});
+
+test.skipIf(!OTELCOL)("a real collector gets every record of a run during which it was restarted", async () => {
+  const { world, save } = withMail();
+  const collector = new Otelcol(join(world.root, "collector"));
+  save({ audit: { collector: collector.url }, grants: { triage: { server: "mail", tools: ["search"] } } });
+  const after = (change: () => Promise<void>, name: string) => () => change().then(() => bash(`echo ${name}`));
+  const kid = [
+    search,
+    after(() => collector.stop(), "down"),
+    search,
+    call("mcp__mail__send"),
+    after(() => collector.start(), "up"),
+    search,
+  ];
+  world.model(team({ lead: [spawnWith("kid", "triage"), wait()], kid }));
+  await collector.start();
+  await world.ok(["exec", "go"]).finally(() => collector.stop());
+  const kept = (await world.ok(["audit", "export"])).stdout.trim().split("\n");
+  expect(kept.length).toBeGreaterThan(9);
+  expect(collector.lines()).toEqual(kept);
 });

@@ -43,6 +43,11 @@ function possible(state: Readonly<State>, text: string): Draft[] {
 export function meddle(machine: Machine, session: Session, isQuiet: boolean): boolean {
   const { state } = session;
   if (state.turn?.status !== "running") return false;
+  if (state.approvals.length > 0 && machine.chance.happens(isQuiet ? 0.9 : 0.1)) {
+    const choice = machine.chance.pick(["once", "once", "once", "denied"] as const);
+    session.services.gate.approvals.decide(machine.chance.pick(state.approvals).seq, { choice }).catch(() => {});
+    return true;
+  }
   const text = `typed ${machine.now++}`;
   const drafts = isQuiet
     ? owed(state, text)
@@ -50,5 +55,5 @@ export function meddle(machine: Machine, session: Session, isQuiet: boolean): bo
       ? [...owed(state, text), ...possible(state, text)]
       : [];
   if (drafts.length > 0) session.post(machine.chance.pick(drafts)).catch(() => {});
-  return drafts.length > 0;
+  return drafts.length > 0 || (isQuiet && state.approvals.length > 0);
 }

@@ -1,4 +1,6 @@
 /** One seeded run of the real session, loop, scheduler, merge queue and log, through a series of dying processes. */
+// The gate loads this on first use, which would look like a stall.
+import "../../src/policy/judge-command.ts";
 import { Failure, isDiskFull } from "../../src/base/errors.ts";
 import { FIXED_LIMITS } from "../../src/cli/configure.ts";
 import { replay } from "../../src/host/replay.ts";
@@ -31,6 +33,7 @@ export class Simulation {
   readonly #workspaces: SimulatedWorkspaces;
   readonly #model: SimulatedModel;
   readonly #setup;
+  readonly #asked = new Map<number, string>();
   /** The events that a process has called durable, by sequence number. */
   readonly #announced = new Map<number, string>();
   /** Once records have been destroyed, all that is asked is that the session still runs to its end. */
@@ -52,6 +55,7 @@ export class Simulation {
       leadSteps: 200,
       childSteps: 5,
       restingChildren: chance.pick([1, 32]),
+      budgets: chance.happens(0.2) ? { session: { steps: 30 }, child: { tokens: 20_000 } } : undefined,
     };
     this.#setup = {
       app: "0",
@@ -60,12 +64,14 @@ export class Simulation {
       checks: [CHECK],
       sandbox: true,
       worktree: chance.happens(0.2),
+      approvalMode: chance.pick(["onRequest", "onRequest", "promptUnmatched"] as const),
     };
   }
 
   /** Returns the invariants that were broken. */
   async run(): Promise<string[]> {
     const { machine } = this;
+    if (this.#setup.approvalMode === "promptUnmatched") this.#workspaces.approved = new Set();
     const mayDamage = machine.chance.happens(0.1);
     for (let processes = 2 + machine.chance.below(8); processes > 0; processes--) {
       await this.#runProcess((session) => this.#command(session));
@@ -167,6 +173,10 @@ export class Simulation {
       event.type === "merge.refused" || event.type === "agent.halted" ? `${event.type} ${event.reason}` : event.type,
     );
     if (event.type === "tool.ended" && event.status) machine.count(`tool ${event.status}`);
+    if (event.type === "approval.requested" && event.subject.kind === "shell")
+      this.#asked.set(event.seq, event.subject.command);
+    if (event.type === "approval.resolved" && event.choice === "once")
+      this.#workspaces.approved?.add(this.#asked.get(event.asked) ?? "");
     if (event.type === "model.replied") paidFor.set(event.agent, latest.get(event.agent) ?? "");
     const working = state.children.filter(({ status }) => status === "preparing" || status === "running");
     machine.require(working.length <= this.#setup.limits.agents, "too many children ran at once");
@@ -271,6 +281,8 @@ export class Simulation {
     const causes = events.flatMap((event) => ("cause" in event && event.cause ? [event.cause] : []));
     const wasRewound = events.some(({ type }) => type === "rewind.started");
     machine.require(wasRewound || new Set(causes).size === causes.length, "a control tool acted twice");
+    const requests = events.filter(({ type }) => type === "model.requested").length;
+    machine.require(requests <= (this.#setup.limits.budgets?.session.steps ?? requests), "the budget was passed");
     const { difference } = replay(this.place);
     machine.require(!difference, `replay differs: ${JSON.stringify(difference)}`);
   }

@@ -28,6 +28,8 @@ test(`${RUNS} simulated runs keep every invariant, and reach the hard cases`, as
     "compaction.ended",
     "rewind.ended",
     "destroyed records",
+    "approval.resolved",
+    "agent.halted budget",
   ];
   expect(hardCases.filter((what) => !seen.has(what))).toEqual([]);
 });

@@ -23,6 +23,8 @@ export class SimulatedWorkspaces implements Workspaces {
   readonly rewindTargets = new Set<string>();
   /** Set while only some of a change's files are in place. */
   halfApplied: string | undefined;
+  /** Set when every command needs approval: those whose approval is durable. */
+  approved: Set<string> | undefined;
   readonly #machine: Machine;
   readonly #commandsRun = new Set<string>();
   readonly #passed = new Set<string>();
@@ -143,6 +145,7 @@ export class SimulatedWorkspaces implements Workspaces {
           !this.halfApplied || files !== (this.worktrees.get("lead") ?? this.usersFolder),
           "a command ran in a half-merged workspace",
         );
+        machine.require(this.approved?.has(command) ?? true, "a command ran without approval");
         this.#commandsRun.add(token!);
         for (const [path, content] of writes.map((write) => write.split("="))) {
           await machine.step();
