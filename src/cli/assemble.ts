@@ -18,7 +18,14 @@ import { KEY_VARIABLES } from "../models/select.ts";
 import { runForUser } from "../policy/commands.ts";
 import type { ApprovalMode, Effort } from "../protocol/view.ts";
 import { commandEnvironment } from "../sandbox/environment.ts";
-import { type Engine, noSandbox, platformSandbox, requireSandbox, type Sandbox } from "../sandbox/sandbox.ts";
+import {
+  type Engine,
+  noSandbox,
+  platformSandbox,
+  requireSandbox,
+  ruleEnforcer,
+  type Sandbox,
+} from "../sandbox/sandbox.ts";
 import { expandHome, type LoadedSettings, loadSettings } from "../settings/load.ts";
 import { policyOf } from "../settings/policy.ts";
 import { isRevoked } from "../settings/revocations.ts";
@@ -123,6 +130,11 @@ export async function assemble(id: string, stored: Stored | undefined, options: 
   const { sandbox, ready } = settings.sandbox?.engine ? sandboxFor(settings.sandbox.engine) : usual;
   await ready;
   if (needs.commands && sandbox.caveat) warn(sandbox.caveat);
+  const hasPathRules = policy.rules.some(({ effect, rule }) => effect !== "allow" && (rule.path ?? rule.write));
+  if (needs.commands && hasPathRules && sandbox.name !== "bubblewrap" && (await ruleEnforcer(baseEnv)).name === "none")
+    warn(
+      "Without bubblewrap, path rules stop only the file tools and commands that name such a path. Install it to hold every command to them.",
+    );
   const { guard, connections, env } = await openAccess({
     folders,
     root: repository.root,

@@ -1,6 +1,6 @@
 import * as z from "zod/mini";
 import { APPROVAL_MODE, AUDIT, BUDGETS, ENFORCE, GRANTS, RULES } from "./access-schema.ts";
-import { seconds, text, texts, whole } from "./fields.ts";
+import { flag, seconds, text, texts, webAddress, whole } from "./fields.ts";
 
 const shared = {
   $schema: z.optional(z.string()),
@@ -27,6 +27,21 @@ export const SETTINGS = z.strictObject({
   worktrees: z.optional(z.strictObject({ dir: z.optional(text), include: texts, setup: z.optional(text) })),
   sandbox: z.optional(
     z.strictObject({ writable: texts, readable: texts, engine: z.optional(z.enum(["bubblewrap", "landlock"])) }),
+  ),
+  atlas: z.optional(
+    z.strictObject({
+      enabled: flag,
+      packTokens: whole(0, 100_000),
+      /** A local model by name, one in a folder, or with `url` a model of that endpoint. */
+      embeddings: z.optional(
+        z.strictObject({
+          model: z.optional(text),
+          folder: z.optional(text),
+          url: z.optional(webAddress),
+          key: z.optional(text),
+        }),
+      ),
+    }),
   ),
   trustedFolders: texts,
   approvalMode: z.optional(APPROVAL_MODE),

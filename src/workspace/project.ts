@@ -2,7 +2,6 @@ import * as fs from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { digest } from "../base/hash.ts";
 import { type Folders, isWithin } from "../base/paths.ts";
-import type { Access } from "../sandbox/access.ts";
 import { OWN_FILES, privateMounts } from "../sandbox/private-paths.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import { cacheMounts, privateTmpMounts, realPathOf } from "../sandbox/shared-mounts.ts";
@@ -32,8 +31,6 @@ export interface ProjectOptions {
   writable: readonly string[];
   /** Absolute paths of credentials that agents may read after all. */
   readable?: readonly string[];
-  /** What `worktrees.setup` may do in the worktree of `owner`. Without it, that command reaches no host. */
-  setupAccess?(owner: string): Access;
 }
 
 export function projectId(repository: Repository): string {

@@ -4,7 +4,6 @@ import { join, relative } from "node:path";
 import { Failure, isDiskFull } from "../base/errors.ts";
 import { removeTree } from "../base/remove.ts";
 import { listOf, tail } from "../base/text.ts";
-import type { Access } from "../sandbox/access.ts";
 import { ProcessShell, type Shell } from "../sandbox/shell.ts";
 import type { View } from "../sandbox/view.ts";
 import type { Commit } from "./branches.ts";
@@ -164,13 +163,8 @@ export async function openWorktree(
   });
 }
 
-export async function runSetup(
-  shell: Pick<Shell, "run">,
-  command: string,
-  signal: AbortSignal,
-  access?: Access,
-): Promise<void> {
-  const { ending, output } = await shell.run(command, { signal, timeoutMs: SETUP_TIMEOUT_MS, folder: ".", access });
+export async function runSetup(shell: Pick<Shell, "run">, command: string, signal: AbortSignal): Promise<void> {
+  const { ending, output } = await shell.run(command, { signal, timeoutMs: SETUP_TIMEOUT_MS, folder: "." });
   if (ending === 0) return;
   throw new Failure("failed", `The worktrees.setup command \`${command}\` failed (${ending}):\n${tail(output, 3000)}`);
 }
