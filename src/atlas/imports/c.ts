@@ -1,6 +1,6 @@
 /** Includes. The compiler's search path is unknown, so the layout has to suggest it. */
 import type { Import } from "../outline.ts";
-import { closeness, type Files, folderOf, joined, memo } from "./files.ts";
+import { ancestry, closeness, type Files, folderOf, joined, memo } from "./files.ts";
 
 const standard = new Set(
   (
@@ -11,55 +11,62 @@ const standard = new Set(
     .map((name) => `${name}.h`),
 );
 
-interface Candidate {
-  path: string;
-  /** What would have to be on the search path, with its slash. */
-  root: string;
-  /** For a root that is an include folder or lies in one: the folder that it serves, with its slash. */
-  serves?: string;
-  exact: boolean;
+/** The files that one spelling could mean, sorted once so that each use of it costs a few lookups. */
+interface Candidates {
+  /** By the folder that would have to be on the search path. */
+  byRoot: Map<string, string>;
+  /** Those under an include folder, by the folder above that one. */
+  byServed: Map<string, string>;
+  /** Those worth a guess when none is near, likeliest first. */
+  others: string[];
 }
 
 export class Includes {
-  private readonly candidates = new Map<string, Candidate[]>();
+  private readonly candidates = new Map<string, Candidates>();
+  private from = "";
+  private folders = [""];
 
   constructor(private readonly files: Files) {}
 
   resolve(from: string, { from: written }: Import): (string | undefined)[] {
-    const candidates = memo(this.candidates, written, () => this.candidatesFor(written));
+    if (from !== this.from) [this.from, this.folders] = [from, ancestry(folderOf(from))];
     if (written.includes("./")) {
       const beside = joined(folderOf(from), written);
       if (this.files.has(beside)) return [beside];
     }
+    const { byRoot, byServed, others } = memo(this.candidates, written, () => this.candidatesFor(written));
+    for (const folder of this.folders) {
+      const found = byRoot.get(folder) ?? byServed.get(folder);
+      if (found && found !== from) return [found];
+    }
     let best: string | undefined;
-    let most = 0;
-    for (const candidate of candidates) {
-      const score = candidate.path === from ? 0 : this.score(from, written, candidate, candidates.length === 1);
-      if (score > most) [best, most] = [candidate.path, score];
+    // Of several unrelated files with one bare name, none is likelier than a header from outside.
+    let most = others.length === 1 || written.includes("/") ? -1 : 0;
+    for (const path of others) {
+      const shared = path === from ? -1 : closeness(from, path);
+      if (shared > most) [best, most] = [path, shared];
     }
     return [best];
   }
 
-  private candidatesFor(written: string): Candidate[] {
-    const suffix = joined("", written).replace(/^(\.\.\/)+/, "");
-    return this.files.endingIn(suffix).map((path) => {
-      const root = path.slice(0, -suffix.length);
-      const include = /^(|.*\/)(?:include|includes|inc)\/(.*)$/.exec(root);
-      return { path, root, serves: include?.[1], exact: include?.[2] === "" };
-    });
-  }
-
-  /** Zero rules it out. */
-  private score(from: string, written: string, { root, serves, exact }: Candidate, only: boolean): number {
-    const above = from.startsWith(root);
-    if (above && !from.includes("/", root.length)) return Number.POSITIVE_INFINITY;
-    const served = serves !== undefined && from.startsWith(serves);
+  private candidatesFor(written: string): Candidates {
+    const suffix = written.includes("./") ? joined("", written).replace(/^(\.\.\/)+/, "") : written;
     // A stray time.h elsewhere in the tree is not what <time.h> means, nor a script called `string` <string>.
-    if (!above && !(served && exact) && (standard.has(written) || !written.includes("."))) return 0;
-    // Only an exact include folder is near by what it serves: include/uapi/ must not outrank include/.
-    const near = above || (served && exact) ? 4 : served ? 3 : exact ? 2 : 1;
-    const shared = served && serves !== undefined ? closeness(from, serves) : closeness(from, root);
-    if (near === 1 && shared === 0 && !only && !written.includes("/")) return 0;
-    return (near > 2 ? shared + 1 : shared) * 8 + near + 1 / (root.length + 2);
+    const doubtful = standard.has(written) || !written.includes(".");
+    const byRoot = new Map<string, string>();
+    const byServed = new Map<string, string>();
+    const included: string[] = [];
+    const stray: string[] = [];
+    // Shortest first: include/ before include/uapi/.
+    for (const path of this.files.endingIn(suffix).toSorted((a, b) => a.length - b.length)) {
+      const root = path.slice(0, Math.max(0, path.length - suffix.length - 1));
+      const [, served = "", below] = /^(?:(.*)\/)?(?:include|includes|inc)(\/.*|)$/.exec(root) ?? [];
+      if (written.includes(".") || below !== undefined) byRoot.set(root, path);
+      // Deep in an include folder a bare name is more often a namesake than the header meant.
+      const serves = below === "" || (below !== undefined && !doubtful && written.includes("/"));
+      if (serves && !byServed.has(served)) byServed.set(served, path);
+      if (!doubtful) (below === undefined ? stray : included).push(path);
+    }
+    return { byRoot, byServed, others: [...included, ...stray] };
   }
 }

@@ -53,7 +53,9 @@ function required(call: Node | null, out: Outliner): string | undefined {
 /** A name given to a value: a variable, a field, a property or an assignment. `plain` says whether data counts. */
 function bind(node: Node, name: Node | null, given: Node | null, scope: Scope, shape: Shape, plain: boolean): void {
   const { out } = scope;
-  const value = unwrapped(given);
+  let value = unwrapped(given);
+  for (let depth = 0; depth < depthMax && value?.type === "assignment_expression"; depth++)
+    value = field(value, "right");
   const type = value?.type ?? "";
   if (!name || scope.depth > depthMax || required(field(value, "object") ?? value, out)) return;
   const owned = { owner: scope.owner, ...shape };
@@ -113,7 +115,7 @@ function call(statement: Node, node: Node, scope: Scope): void {
   const { out } = scope;
   const callee = unwrapped(field(node, "function"));
   if (!callee) return;
-  const given = children(field(node, "arguments"));
+  const given = children(field(node, "arguments")).flatMap((argument) => unwrapped(argument) ?? []);
   const body = field(
     given.findLast((argument) => callable.test(argument.type)),
     "body",

@@ -5,12 +5,15 @@ import { outlineGo } from "./go.ts";
 import { outlineJava } from "./java.ts";
 import { outlineJavaScript } from "./javascript.ts";
 import { Outliner } from "./outliner.ts";
-import { outlinePython } from "./python.ts";
+import { pythonSkeleton } from "./python/skeleton.ts";
+import { outlinePython } from "./python/walk.ts";
 import { type Node, withTree } from "./runtime.ts";
-import { outlineRust } from "./rust.ts";
+import { unwrapMacros } from "./rust/unwrap.ts";
+import { outlineRust } from "./rust/walk.ts";
 
-/** A tree takes up to a hundred times the size of its text. */
-export const textCharsMax = 4_000_000;
+const textCharsMax = 32_000_000;
+/** What tree-sitter is given, as a tree takes up to a hundred times its size. A header of macros leaves it nothing. */
+export const sourceCharsMax = 4_000_000;
 const parseCpuMsMax = 5_000;
 
 const readers: Record<Language, (root: Node, out: Outliner) => void> = {
@@ -25,11 +28,21 @@ const readers: Record<Language, (root: Node, out: Outliner) => void> = {
   cpp: outlineC,
 };
 
+/** What tree-sitter is to read. Its offsets are those of the text. */
+function sourceOf(out: Outliner, language: Language): string {
+  if (language === "c" || language === "cpp") return skeletonOf(out, language === "cpp");
+  if (language === "python") return pythonSkeleton(out);
+  return language === "rust" ? unwrapMacros(out.text) : out.text;
+}
+
 /** Undefined when the text is too large, takes too long or breaks the parser. Syntax errors are not a reason. */
 export async function parseFile(text: string, language: Language): Promise<Outline | undefined> {
   if (text.length > textCharsMax) return undefined;
   const out = new Outliner(text);
-  const source = language === "c" || language === "cpp" ? skeletonOf(out, language === "cpp") : text;
-  const parsed = await withTree(source, language, parseCpuMsMax, (root) => readers[language](root, out));
+  const source = sourceOf(out, language);
+  if (source.length > sourceCharsMax) return undefined;
+  // Flow's annotations are near enough to TypeScript's.
+  const grammar = language === "javascript" && text.slice(0, 1_000).includes("@flow") ? "tsx" : language;
+  const parsed = await withTree(source, grammar, parseCpuMsMax, (root) => readers[language](root, out));
   return parsed ? out.finish() : undefined;
 }

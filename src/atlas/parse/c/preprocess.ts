@@ -1,4 +1,5 @@
 /** The first pass over C and C++: notes comments, literals, includes and macros, and blanks them in a copy. */
+import { copyToBlank } from "../blanks.ts";
 import type { Outliner } from "../outliner.ts";
 
 const directive = /#[ \t]*(\w*)[ \t]*(?:([\w$]+)|[<"]([^>"\n]+)[>"])?/y;
@@ -15,7 +16,6 @@ interface Conditional {
 }
 
 class Preprocessor {
-  /** One byte for each UTF-16 unit, so that offsets hold. */
   readonly code: Buffer;
   private readonly text: string;
   private readonly open: Conditional[] = [];
@@ -24,7 +24,7 @@ class Preprocessor {
 
   constructor(private readonly out: Outliner) {
     this.text = out.text;
-    this.code = Buffer.from(out.text.replace(/^\ufeff/, " ").replace(/[\u0080-\uffff]/g, "x"), "latin1");
+    this.code = copyToBlank(out.text);
   }
 
   run(): void {
@@ -37,6 +37,7 @@ class Preprocessor {
         at++;
       } else if (char === "/" && (text[at + 1] === "*" || text[at + 1] === "/")) at = this.comment(at);
       else if (char === "#" && lineStart) at = this.directive(at);
+      else if (char === "\\") this.code[at++] = 32;
       else {
         lineStart = false;
         this.last = char;

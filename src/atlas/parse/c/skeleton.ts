@@ -3,7 +3,17 @@
  * Tree-sitter then sees a small fraction of the tokens, and seldom needs its error recovery, which is slow.
  */
 import type { Outliner } from "../outliner.ts";
-import { builtins, functionName, isCapitals, isWord, qualifiers, surplus, type Token, tags } from "./heading.ts";
+import {
+  builtins,
+  functionName,
+  isCapitals,
+  isWord,
+  qualifiers,
+  surplus,
+  type Token,
+  type Typed,
+  tags,
+} from "./heading.ts";
 import { noteMacroCall } from "./macro-call.ts";
 import { preprocess } from "./preprocess.ts";
 
@@ -16,7 +26,7 @@ const cppOnly =
 const attribute = /^_*(attribute|declspec|aligned|section|alignas|asm|pragma|static_assert)_*$/i;
 const operator = /\s*(?:\(\s*\)|[^(;{}]{1,80})/y;
 const oldParameters = /\s*(?:\w[\w\s*,[\]]{0,200};\s*){1,32}(?=\{)/y;
-const afterParameters = /^(const|noexcept|override|final|try|throw)\b|^__/;
+const afterParameters = /^(const\b(?!\s+\w)|noexcept|override|final|try|throw)\b|^__/;
 
 function isWordCode(code: number): boolean {
   return (
@@ -32,8 +42,7 @@ class Skeleton {
   private readonly text: string;
   readonly cpp: boolean;
   private tokens: Token[] = [];
-  /** Whether this declaration's type is already behind us, and whether it began with `typedef`. */
-  private typed = false;
+  private typed: Typed;
   private typedef = false;
   private readonly scopes: { type: boolean; typedef: boolean }[] = [];
   /** Set once a bracket is found to have no partner. Layout then decides, which also keeps the work linear. */
@@ -69,8 +78,16 @@ class Skeleton {
     if (text.startsWith("[[", at)) return this.blank(at, to);
     // Only the first parentheses of `(*f)(int)` hold the name.
     if (char === "[" || (char === "(" && this.tokens.at(-1)?.text === "(")) this.blank(at + 1, to - 1);
+    else if (char === "(") this.declarator(at, to);
     this.tokens.push({ text: char, from: at, to });
     return to;
+  }
+
+  /** In `(CALLBACK * __cold f)` only the last word is the name. */
+  private declarator(from: number, to: number): void {
+    const inside = /^\([\w\s*]{1,200}/.exec(this.text.slice(from, to))?.[0] ?? "";
+    for (const word of inside.matchAll(/\w+(?=\s+\w|\s*\*)/g))
+      this.blank(from + word.index, from + word.index + word[0].length);
   }
 
   private blank(from: number, to: number): number {
@@ -134,6 +151,7 @@ class Skeleton {
     const { text } = this;
     for (let at = from; ; ) {
       if (text.startsWith("::", at)) at = this.skipSpace(at + 2);
+      if (at > from && /^template\s/.test(text.slice(at, at + 9))) at = this.skipSpace(at + 9);
       if (text[at] === "~") at++;
       const start = at;
       while (isWordCode(text.charCodeAt(at))) at++;
@@ -154,6 +172,8 @@ class Skeleton {
       token.text = "x";
     } else if (/^template\s*</.test(token.text)) token.text = "template";
     else if (token.text === "typedef") this.typedef = true;
+    else if (token.text === "typename") return this.blank(from, end);
+    else if (token.text === "requires") return this.blank(from, this.constraint(end));
     const next = this.skipSpace(end);
     if (text[next] === "(") {
       const to = this.partner(next);
@@ -175,6 +195,15 @@ class Skeleton {
     return token.to;
   }
 
+  /** The end of a `requires` clause: terms joined by `&&` and `||`. */
+  private constraint(from: number): number {
+    for (let at = from; ; at += 2) {
+      at = this.skipSpace(at);
+      at = this.skipSpace(this.text[at] === "(" ? this.partner(at) : this.wordEnd(at));
+      if (!this.text.startsWith("&&", at) && !this.text.startsWith("||", at)) return at;
+    }
+  }
+
   /** A macro on a line of its own, with no semicolon. */
   private standsAlone(token: Token): boolean {
     const next = this.skipSpace(token.to);
@@ -190,7 +219,7 @@ class Skeleton {
 
   private reset(): void {
     this.tokens = [];
-    this.typed = false;
+    this.typed = undefined;
     this.typedef = false;
   }
 
@@ -216,11 +245,17 @@ class Skeleton {
     const from = this.tokens[0]?.from ?? at;
     const call = this.macroCall(false);
     if (call && !this.scopes.at(-1)?.type) noteMacroCall(this.out, call, from, at + 1, false);
-    if (call || this.has("friend") || this.has("using") || (this.tokens.length === 0 && !this.typed))
+    if (
+      call ||
+      this.has("friend") ||
+      this.has("using") ||
+      this.has("namespace") ||
+      (!this.typed && !this.tokens.slice(0, 1).some(isWord))
+    )
       return this.drop(at + 1);
     this.tidy();
     this.tokens = [];
-    this.typed = true;
+    this.typed = "comma";
     if (this.text[at] === ";") this.reset();
     return at + 1;
   }
@@ -228,6 +263,7 @@ class Skeleton {
   private initializer(at: number): number {
     const to = this.find(at, this.cpp ? ";}" : ";,}");
     if (!this.has("using") && !this.has("concept")) return this.blank(at, to);
+    for (const token of this.tokens.slice(0, -2)) if (token.text !== "template") this.blank(token.from, token.to);
     this.blank(at + 1, to);
     if (at + 1 < to) this.code[to - 1] = 120;
     this.reset();
@@ -281,7 +317,7 @@ class Skeleton {
     if (enumeration) this.enumerators(at + 1, to - 1);
     else this.blank(at + 1, to - 1);
     this.tokens = [];
-    this.typed = true;
+    this.typed = "body";
     return to;
   }
 
@@ -306,7 +342,7 @@ class Skeleton {
     this.drop(at);
     const scope = this.scopes.pop();
     if (!scope) return this.blank(at, at + 1);
-    this.typed = scope.type;
+    this.typed = scope.type ? "body" : undefined;
     this.typedef = scope.typedef;
     return at + 1;
   }

@@ -1,6 +1,6 @@
-import { children, depthMax, field, type Kind, type Outliner } from "./outliner.ts";
-import type { Node } from "./runtime.ts";
-import { scan } from "./scan.ts";
+import { children, depthMax, field, type Kind, type Outliner } from "../outliner.ts";
+import type { Node } from "../runtime.ts";
+import { scan } from "../scan.ts";
 
 const kinds: Record<string, Kind> = {
   function_item: "function",

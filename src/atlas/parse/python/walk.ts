@@ -1,16 +1,7 @@
-import { children, depthMax, field, type Outliner } from "./outliner.ts";
-import type { Node } from "./runtime.ts";
-import { scan } from "./scan.ts";
+import { children, depthMax, field, type Outliner } from "../outliner.ts";
+import type { Node } from "../runtime.ts";
 
 const transparent = /^(ERROR|block|(if|try|with|for|while|match)_statement|(elif|else|except|finally|case)_clause)$/;
-
-function noteImport(node: Node, out: Outliner): void {
-  const dotted = (name: Node): string => out.textOf(field(name, "name") ?? name).replace(/[\s\\]/g, "");
-  const names = (node.childrenForFieldName("name") as Node[]).map(dotted);
-  const from = field(node, "module_name");
-  if (from) out.imports.push(names.length > 0 ? { from: dotted(from), names } : { from: dotted(from) });
-  else for (const name of names) out.imports.push({ from: name });
-}
 
 function assign(statement: Node, out: Outliner, owner: string | undefined): void {
   for (let node = statement.firstNamedChild; node?.type === "assignment"; node = field(node, "right")) {
@@ -44,8 +35,5 @@ function walk(parent: Node | null, out: Outliner, owner: string | undefined, dep
 }
 
 export function outlinePython(root: Node, out: Outliner): void {
-  const literals = ["string_start", "string_content", "string_end"];
-  for (const node of scan(root, out, ["comment"], literals, ["import_statement", "import_from_statement"]))
-    noteImport(node, out);
   walk(root, out, undefined, 0);
 }
