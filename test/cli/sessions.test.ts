@@ -75,12 +75,21 @@ test.each(["SIGINT", "SIGTERM"] as const)(
     const server = world.model(
       team({
         lead: [spawn("busy", "asking", "queued"), wait(), wait(), merge("busy", "asking", "queued"), "All in."],
-        busy: [bash(`echo b > busy.txt; bash -c 'exec 3<>/dev/tcp/127.0.0.1/${listener.port}; sleep 600'`)],
+        busy: [bash(`echo b > busy.txt; curl -s --noproxy '' http://127.0.0.1:${listener.port}`)],
         asking: [() => (isResumed ? write("asking.txt", "a\n") : never())],
         queued: [write("queued.txt", "q\n")],
       }),
     );
-    const { child, done } = world.start(["exec", "--max-agents", "2", "--check", "true", "go"]);
+    const { child, done } = world.start([
+      "exec",
+      "--max-agents",
+      "2",
+      "--allow-host",
+      "127.0.0.1",
+      "--check",
+      "true",
+      "go",
+    ]);
     await heard.promise;
     await eventually(() => requestsOf(server, "asking").length > 0);
 
