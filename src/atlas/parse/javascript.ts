@@ -208,10 +208,13 @@ export function outlineJavaScript(root: Node, out: Outliner): void {
   const literals = ["string_fragment", "escape_sequence", "regex", "jsx_text", "hash_bang_line"];
   const wanted = ["import_statement", "import_require_clause", "export_statement"];
   if (/\b(require|import)\s*\(/.test(out.text)) wanted.push("call_expression");
+  let previous = -1;
   for (const node of scan(root, out, ["comment"], literals, wanted)) {
     const source = node.type === "call_expression" ? null : unquoted(field(node, "source"));
     const from = source ? out.textOf(source) : required(node, out);
-    if (from) out.imports.push({ from });
+    // In `require("a").b()` two calls begin at the same place.
+    if (from && node.startIndex !== previous) out.imports.push({ from });
+    previous = node.startIndex;
   }
   walk(root, { out, depth: 0 });
 }

@@ -4,6 +4,7 @@ import { outlineC } from "./c/walk.ts";
 import { outlineGo } from "./go.ts";
 import { outlineJava } from "./java.ts";
 import { outlineJavaScript } from "./javascript.ts";
+import { mend } from "./mend.ts";
 import { Outliner } from "./outliner.ts";
 import { pythonSkeleton } from "./python/skeleton.ts";
 import { outlinePython } from "./python/walk.ts";
@@ -28,6 +29,9 @@ const readers: Record<Language, (root: Node, out: Outliner) => void> = {
   cpp: outlineC,
 };
 
+/** These have their bodies blanked before parsing, and any bracket left open with them. */
+const skeletal: Language[] = ["c", "cpp", "python"];
+
 /** What tree-sitter is to read. Its offsets are those of the text. */
 function sourceOf(out: Outliner, language: Language): string {
   if (language === "c" || language === "cpp") return skeletonOf(out, language === "cpp");
@@ -43,6 +47,17 @@ export async function parseFile(text: string, language: Language): Promise<Outli
   if (source.length > sourceCharsMax) return undefined;
   // Flow's annotations are near enough to TypeScript's.
   const grammar = language === "javascript" && text.slice(0, 1_000).includes("@flow") ? "tsx" : language;
-  const parsed = await withTree(source, grammar, parseCpuMsMax, (root) => readers[language](root, out));
-  return parsed ? out.finish() : undefined;
+  let broken = false;
+  const parsed = await withTree(source, grammar, parseCpuMsMax, (root) => {
+    broken = root.hasError;
+    readers[language](root, out);
+  });
+  if (!parsed) return undefined;
+  const outline = out.finish();
+  const mended = broken && !skeletal.includes(language) ? mend(source, outline.prose) : undefined;
+  if (mended === undefined) return outline;
+  const again = new Outliner(text);
+  if (!(await withTree(mended, grammar, parseCpuMsMax, (root) => readers[language](root, again)))) return outline;
+  const second = again.finish();
+  return second.definitions.length >= outline.definitions.length ? second : outline;
 }

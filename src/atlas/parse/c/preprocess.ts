@@ -1,6 +1,6 @@
 /** The first pass over C and C++: notes comments, literals, includes and macros, and blanks them in a copy. */
 import { copyToBlank } from "../blanks.ts";
-import type { Outliner } from "../outliner.ts";
+import { depthMax, type Outliner } from "../outliner.ts";
 
 const directive = /#[ \t]*(\w*)[ \t]*(?:([\w$]+)|[<"]([^>"\n]+)[>"])?/y;
 const rawOpening = /"([^\s()\\]{0,16})\(/y;
@@ -8,8 +8,7 @@ const rawOpening = /"([^\s()\\]{0,16})\(/y;
 interface Conditional {
   /** The bracket depth at its `#if`. */
   depth: number;
-  /** Whether a declaration was under way there. */
-  midway: boolean;
+  at: number;
   /** Where the branches that are left out begin. */
   droppedFrom?: number;
   never: boolean;
@@ -20,7 +19,8 @@ class Preprocessor {
   private readonly text: string;
   private readonly open: Conditional[] = [];
   private depth = 0;
-  private last = ";";
+  /** Where the latest code is. */
+  private lastAt = -1;
 
   constructor(private readonly out: Outliner) {
     this.text = out.text;
@@ -40,7 +40,7 @@ class Preprocessor {
       else if (char === "\\") this.code[at++] = 32;
       else {
         lineStart = false;
-        this.last = char;
+        this.lastAt = at;
         if (char === "{" || char === "(") this.depth++;
         else if (char === "}" || char === ")") this.depth--;
         at = char === '"' || char === "'" ? this.literal(at) : at + 1;
@@ -116,22 +116,22 @@ class Preprocessor {
 
   /** Keeps every branch, unless two of them would open the same bracket or finish the same declaration. */
   private branch(word: string, condition: string | undefined, at: number): void {
-    const midway = !";{}),".includes(this.last);
     if (word.startsWith("if")) {
-      this.open.push({ depth: this.depth, midway, never: condition === "0" });
-      if (condition === "0") (this.open.at(-1) as Conditional).droppedFrom = at;
+      const never = condition === "0";
+      this.open.push({ depth: this.depth, at, never, droppedFrom: never ? at : undefined });
       return;
     }
     const conditional = this.open.at(-1);
     if (!conditional || !/^(el(se|if)|endif)/.test(word)) return;
     const { droppedFrom } = conditional;
+    const midway = this.lastAt > conditional.at && !";{},".includes(this.text[this.lastAt] as string);
     if (droppedFrom !== undefined) {
-      this.code.fill(32, droppedFrom, at);
+      if (this.open.length <= depthMax) this.code.fill(32, droppedFrom, at);
       this.depth = conditional.depth;
       conditional.droppedFrom = conditional.never ? undefined : at;
-      if (conditional.never) this.last = ";";
+      if (conditional.never) this.lastAt = -1;
       conditional.never = false;
-    } else if (this.depth !== conditional.depth || conditional.midway || midway || this.last === ")") {
+    } else if (this.depth !== conditional.depth || midway) {
       conditional.droppedFrom = at;
       conditional.depth = this.depth;
     }

@@ -23,7 +23,7 @@ const plainlyCpp =
   /^[ \t]*(?:template\s*<|namespace\s[\w:\s]{0,200}\{|using\s+\w|class\s[\w\s]{1,200}[{:]|(?:public|protected|private):)|\w::\w/m;
 const cppOnly =
   /^(class|new|delete|this|template|typename|namespace|using|operator|private|public|protected|friend|virtual|explicit|mutable|try|catch|throw|concept|requires)$/;
-const attribute = /^_*(attribute|declspec|aligned|section|alignas|asm|pragma|static_assert)_*$/i;
+const attribute = /^_*(attribute|declspec|aligned|section|alignas|asm|pragma|static_assert|explicit)_*$/i;
 const operator = /\s*(?:\(\s*\)|[^(;{}]{1,80})/y;
 const oldParameters = /\s*(?:\w[\w\s*,[\]]{0,200};\s*){1,32}(?=\{)/y;
 const afterParameters = /^(const\b(?!\s+\w)|noexcept|override|final|try|throw)\b|^__/;

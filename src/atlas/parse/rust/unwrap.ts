@@ -1,7 +1,8 @@
 const blocksMax = 1_000;
 const blockCharsMax = 200_000;
 const opening = /^([ \t]*)(?!macro_rules)[\w:]+![ \t]*\{[ \t]*\r?$/gm;
-const item = /^[ \t]*(?:pub|use|mod|fn|impl|struct|enum|trait|type|const|static|unsafe|async|macro_rules)\b/m;
+const item =
+  /^[ \t]*(?:pub|use|mod|fn|impl|struct|enum|trait|type|const|static|(?:unsafe|async) (?:fn|impl|trait)|macro_rules)\b/m;
 
 /**
  * Blanks the name and braces of a macro that wraps items, such as `cfg_net! { pub mod tcp; }`, which the grammar would
