@@ -219,6 +219,11 @@ it's not code {
     expect(definitions[12]?.signature).toBe("static int __init setup(void) __releases(lock)");
   });
 
+  test("a semicolon after a body, and a branch for the assembler", async () => {
+    const text = "void f(void) { g(); };\n#ifdef __ASSEMBLER__\n.macro m\n.endm\n#else\nint h(void) {}\n#endif";
+    expect(await names(text, "c")).toEqual(["function f", "function h"]);
+  });
+
   test("branches that open the same brace", async () => {
     const text = "#if A\nint f(int a) {\n#else\nint f(void) {\n#endif\n  return 0;\n}\nint g(void) {}\n";
     expect((await outline(text, "c")).definitions).toMatchObject([{ name: "f", end: 7 }, { name: "g" }]);

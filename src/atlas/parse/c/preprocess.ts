@@ -11,6 +11,7 @@ interface Conditional {
   at: number;
   /** Where the branches that are left out begin. */
   droppedFrom?: number;
+  /** Whether this branch is disabled, or not C at all. */
   never: boolean;
 }
 
@@ -117,7 +118,7 @@ class Preprocessor {
   /** Keeps every branch, unless two of them would open the same bracket or finish the same declaration. */
   private branch(word: string, condition: string | undefined, at: number): void {
     if (word.startsWith("if")) {
-      const never = condition === "0";
+      const never = condition === "0" || (word === "ifdef" && /^__ASSEMBL(ER|Y)__$/.test(condition ?? ""));
       this.open.push({ depth: this.depth, at, never, droppedFrom: never ? at : undefined });
       return;
     }

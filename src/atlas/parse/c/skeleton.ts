@@ -252,7 +252,8 @@ class Skeleton {
       this.has("namespace") ||
       (!this.typed && !this.tokens.slice(0, 1).some(isWord))
     )
-      return this.drop(at + 1);
+      // Even a lone semicolon goes: after a body it would make the body an initializer.
+      return this.blank(at, this.drop(at + 1));
     this.tidy();
     this.tokens = [];
     this.typed = "comma";
