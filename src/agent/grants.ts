@@ -7,6 +7,7 @@ import type { Pins } from "./briefing.ts";
 import type { EffectContext } from "./effect.ts";
 
 const LISTED_MAX = 30;
+const LIST_CHARS_MAX = 1500;
 
 /** A lead that is held to grants can hand on only those. */
 async function grantsInHand({ state, services }: EffectContext): Promise<PlacedGrant[]> {
@@ -28,8 +29,8 @@ export async function grantsPin(context: EffectContext): Promise<Pins> {
     .filter((grant) => !obstacleTo(grant, context))
     .slice(0, LISTED_MAX)
     .map(
-      ({ name, server, tools, description }) =>
-        `- ${name}: ${oneLine(`${description ? `${description}; ` : ""}tools of ${server}: ${listOf(tools, 8) || "none"}`, 200)}`,
+      ({ name, server, tools, description }, _, { length }) =>
+        `- ${name}: ${oneLine(`${description ? `${description}; ` : ""}tools of ${server}: ${listOf(tools, 8) || "none"}`, Math.min(200, LIST_CHARS_MAX / length))}`,
     );
   if (lines.length === 0)
     return context.state.lead.pins.grants ? { grants: "There are no grants to give children now." } : {};

@@ -17,8 +17,8 @@ const OFFERED_CHARS_MAX = 16_000;
 const OFFERED_TOOLS_MAX = 40;
 const LOADED_CHARS_MAX = 32_000;
 const LOADED_TOOLS_MAX = 60;
-const INDEX_CHARS_MAX = 3_500;
-const ADVICE_CHARS_MAX = 1_500;
+const INDEX_CHARS_MAX = 2_200;
+const ADVICE_CHARS_MAX = 1_000;
 const FOUND_MAX = 5;
 /** Only for a server whose tools are not in the cache. */
 const FIRST_WAIT_MS = 5_000;
@@ -180,6 +180,11 @@ export async function offerMcp(
       if (!(error instanceof Failure)) throw error;
     });
   const tools = catalogue ? specsFor(catalogue, offered) : [];
+  if (catalogue?.late.length && agent.messages.length === 0)
+    services.onProgress(agent.name, {
+      type: "warning",
+      text: `Going on without the tools of ${listOf([...new Set(catalogue.late)])}, which did not start in time. See divisi mcp list.`,
+    });
   const advisers = Object.entries(catalogue?.instructions ?? {}).slice(0, 10);
   const advice = advisers.map(
     ([server, text]) =>

@@ -1,7 +1,9 @@
 /** Wires the policy to this machine: the settings on disk, the audit trail, known secrets and MCP servers. */
+
 import { version } from "../../package.json";
 import { openTrail } from "../audit/trail.ts";
 import { Failure } from "../base/errors.ts";
+import { digest } from "../base/hash.ts";
 import type { Folders } from "../base/paths.ts";
 import { listOf } from "../base/text.ts";
 import { KEY_VARIABLES } from "../models/select.ts";
@@ -13,7 +15,7 @@ import { commandEnvironment } from "../sandbox/environment.ts";
 import { readKeys } from "../settings/credentials.ts";
 import { livePolicy } from "../settings/live.ts";
 import type { LoadedSettings } from "../settings/load.ts";
-import type { Layer, Policy } from "../settings/policy.ts";
+import { type Layer, type Policy, policyOf } from "../settings/policy.ts";
 import type { ServerSettings } from "../settings/servers.ts";
 import { variablesIn } from "../settings/variables.ts";
 import type { Flags } from "./configure.ts";
@@ -63,7 +65,7 @@ export function requireGrants({ grants }: Policy, names: readonly string[]): voi
 }
 
 async function serversIn(
-  { settings, serverFiles }: LoadedSettings,
+  { settings, serverFiles, layers }: LoadedSettings,
   warn: (text: string) => void,
 ): Promise<Record<string, ServerSettings>> {
   const entries = Object.entries(settings.mcpServers ?? {});
@@ -73,26 +75,58 @@ async function serversIn(
     entries.flatMap(([name, entry]) => {
       const server = parseServer(entry);
       if (typeof server === "string") warn(`The MCP server "${name}" in ${serverFiles[name]} is left out: ${server}.`);
-      return typeof server === "string" || server.disabled ? [] : [[name, server]];
+      if (typeof server === "string" || server.disabled) return [];
+      const isBound =
+        layers.some((layer) => layer.settings.enforce?.sandbox) &&
+        layers.find(({ file }) => file === serverFiles[name])?.origin !== "admin";
+      return [[name, isBound && "command" in server ? { ...server, sandbox: true } : server]];
     }),
   );
 }
 
-/** The variables and headers that carry credentials to servers and to the collector. */
-function credentialsIn(
-  { layers, settings }: LoadedSettings,
-  servers: Record<string, ServerSettings>,
-): [name: string, value: string][] {
-  const granted = layers
-    .flatMap((layer) => Object.values(layer.settings.grants ?? {}))
-    .flatMap(({ credential }) => [credential?.env, credential?.headers]);
-  const own = Object.values(servers).map((server) =>
-    "url" in server ? { ...server.headers, CLIENT_SECRET: server.oauth?.clientSecret ?? "" } : server.env,
+type Entry = [name: string, value: string];
+
+const entriesOf = (all: (Dictionary | undefined)[]): Entry[] => all.flatMap((each) => Object.entries(each ?? {}));
+const carriesSecret = ([name, value]: Entry): boolean => [name, ...variablesIn(value)].some(isSecretName);
+const variablesOf = (entries: Entry[]): string[] =>
+  entries.flatMap(([, value]) => variablesIn(value)).filter((name) => !/^(HOME|PATH|USER|PWD|TMPDIR)$/.test(name));
+
+/** An account's name or a region may stand beside a grant's token. */
+function credentialsOf({ grants }: Pick<Policy, "grants">): Entry[] {
+  const isOpaque = ([, value]: Entry): boolean => /^(\$\{\w+\}|[\w+/=.-]{20,})$/.test(value);
+  return entriesOf(grants.flatMap(({ credential }) => [credential?.env, credential?.headers])).filter(
+    (entry) => carriesSecret(entry) || isOpaque(entry),
   );
-  const entriesOf = (all: (Dictionary | undefined)[]): [string, string][] =>
-    all.flatMap((each) => Object.entries(each ?? {}));
-  const carriesSecret = ([name, value]: [string, string]): boolean => [name, ...variablesIn(value)].some(isSecretName);
-  return [...entriesOf(granted), ...entriesOf([...own, settings.audit?.headers]).filter(carriesSecret)];
+}
+
+function credentialsOfServer(server: ServerSettings): Entry[] {
+  const entries: Entry[] =
+    "url" in server
+      ? [
+          ...entriesOf([server.headers]),
+          ["CLIENT_SECRET", server.oauth?.clientSecret ?? ""],
+          ...[...server.url.matchAll(/[?&]([\w-]+)=([^&]+)/g)].map(([, name = "", value = ""]): Entry => [name, value]),
+        ]
+      : [
+          ...entriesOf([server.env]),
+          ...(server.args ?? []).map(
+            (arg, at, all): Entry =>
+              /^--[\w-]+=/.test(arg)
+                ? [arg.slice(2, arg.indexOf("=")), arg.slice(arg.indexOf("=") + 1)]
+                : [/^--([\w-]+)$/.exec(all[at - 1] ?? "")?.[1] ?? "", arg],
+          ),
+        ];
+  return entries.filter(carriesSecret);
+}
+
+function secretsOf(entries: Entry[]): Secrets {
+  const literal = entries
+    .filter(([, value]) => variablesIn(value).length === 0)
+    .map(([name, value]) => [`${name}_${digest(value, 4)}`, value]);
+  return secretsIn(
+    Object.fromEntries([...literal, ...variablesOf(entries).map((name) => [name, process.env[name]])]),
+    true,
+  );
 }
 
 function storedKeys(folders: Folders): Dictionary {
@@ -114,21 +148,24 @@ export async function openAccess({
   warn,
 }: AccessOptions): Promise<Access> {
   const servers = await serversIn(loaded, wantsServers ? warn : () => {});
-  const credentials = credentialsIn(loaded, servers);
-  // A command that had a server's token would need no grant.
-  const withheld = [
-    ...KEY_VARIABLES,
-    ...credentials
-      .flatMap(([, value]) => variablesIn(value))
-      .filter((name) => !/^(HOME|PATH|USER|PWD|TMPDIR)$/.test(name)),
+  const ofServers = Object.values(servers).flatMap(credentialsOfServer);
+  const ofCollector = entriesOf([loaded.settings.audit?.headers]).filter(carriesSecret);
+  const guarded = [
+    ...credentialsOf({ grants: loaded.layers.flatMap((layer) => policyOf([layer], () => false).grants) }),
+    ...ofCollector,
   ];
-  const env = commandEnvironment(process.env, withheld);
-  const literal = credentials.filter(([, value]) => variablesIn(value).length === 0);
+  // A command that had a server's token would need no grant.
+  const env = commandEnvironment(process.env, [...KEY_VARIABLES, ...variablesOf([...guarded, ...ofServers])]);
+  // A server's own token is often the one that gh and the like need, once the user lets them outside.
+  const usersOwn = commandEnvironment(process.env, [...KEY_VARIABLES, ...variablesOf(guarded)]);
+  const outsideOnly = Object.entries(usersOwn).filter(([name]) => !Object.hasOwn(env, name));
   const known: Secrets = {
     ...secretsIn(process.env),
-    ...secretsIn(Object.fromEntries(withheld.map((name) => [name, process.env[name]])), true),
-    ...secretsIn(Object.fromEntries(literal.map(([name, value], index) => [`${name}_${index + 1}`, value])), true),
-    ...secretsIn(storedKeys(folders), true),
+    ...secretsIn(
+      { ...Object.fromEntries(KEY_VARIABLES.map((name) => [name, process.env[name]])), ...storedKeys(folders) },
+      true,
+    ),
+    ...secretsOf([...guarded, ...ofServers]),
   };
   const client =
     wantsServers && Object.keys(servers).length > 0
@@ -149,6 +186,14 @@ export async function openAccess({
       : livePolicy(folders, root, flags.trustWorkspace ?? false, flagLayers(flags)),
     trail: openTrail({ folders, settings: loaded.settings.audit, env: process.env, version, warn }),
     secrets: () => ({ ...known, ...client?.secrets() }),
+    secretsOf: (policy) => secretsOf(credentialsOf(policy)),
+    envFor: (policy, isOutside) =>
+      Object.fromEntries([
+        ...(isOutside ? outsideOnly : []),
+        ...variablesOf(credentialsOf(policy))
+          .filter((name) => Object.hasOwn(usersOwn, name))
+          .map((name) => [name, ""]),
+      ]),
     remember: async (rules) => (await import("../settings/answers.ts")).saveAnswers(folders, root, rules),
   };
   return { guard, env, connections: client && { settings: servers, client } };

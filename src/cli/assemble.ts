@@ -88,7 +88,11 @@ function placesOf(
 }
 
 export async function assemble(id: string, stored: Stored | undefined, options: OpenOptions): Promise<OpenSession> {
-  const { flags, needs, given, isFinishing, onWarning: warn = warnOnStderr } = options;
+  const { needs, given, isFinishing, onWarning: warn = warnOnStderr } = options;
+  // A turn is finished under the project's rules that it began with.
+  const wasTrusted =
+    stored?.state.setup?.trusted && isUnfinished(stored.state) && fs.existsSync(stored.state.setup.folder);
+  const flags = wasTrusted ? { ...options.flags, trustWorkspace: true } : options.flags;
   const folders = userFolders();
   const earlier = stored?.state.setup;
   if (flags.worktree && earlier && !earlier.worktree) {
@@ -160,6 +164,7 @@ export async function assemble(id: string, stored: Stored | undefined, options: 
     approvalMode,
     grants: flags.grant ?? earlier?.grants,
     givenBudgets: money.given,
+    trusted: flags.trustWorkspace || undefined,
   };
   const place = placeOf(folders, id);
   const header = stored?.header ?? {

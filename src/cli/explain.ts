@@ -19,7 +19,7 @@ import { isRevoked } from "../settings/revocations.ts";
 import { findRepository } from "../workspace/repository.ts";
 import { flagLayers } from "./access.ts";
 import { chooseApprovalMode, type Flags, isConfinedBy } from "./configure.ts";
-import { print, printJson, warn } from "./io.ts";
+import { inform, print, printJson, warn } from "./io.ts";
 import { sessionNamed, userFolders } from "./locate.ts";
 import { readStored } from "./stored.ts";
 
@@ -64,6 +64,7 @@ function explainTool(
     return { decision: "deny", why: "the server is set to grantsOnly" };
   const calls = state?.grantCalls.find((each) => each.name === grant?.name)?.calls ?? 0;
   const use = { server, name, readOnly: flags.readOnly ?? false, args: argumentsIn(flags.args) };
+  if (!flags.readOnly) inform("Taken for a tool that writes. Add --read-only if divisi mcp list marks it so.");
   return judgeTool(standing, use, grant && { grant, calls, now: Date.now() });
 }
 

@@ -1,9 +1,14 @@
 /** `divisi mcp prompt`. */
+import { version } from "../../package.json";
+import { openTrail } from "../audit/trail.ts";
 import { EXIT, Failure } from "../base/errors.ts";
 import { listOf, oneLine } from "../base/text.ts";
+import { USER } from "../log/state.ts";
 import { titleOf } from "../mcp/target.ts";
 import type { McpPrompt } from "../mcp/types.ts";
-import { print } from "./io.ts";
+import { loadSettings } from "../settings/load.ts";
+import { print, warn } from "./io.ts";
+import { userFolders } from "./locate.ts";
 import { loadSetup, type McpFlags, pairsOf, serverNamed, withServers } from "./mcp-setup.ts";
 
 const LINE_CHARS_MAX = 300;
@@ -29,6 +34,25 @@ function requireFit(server: string, prompts: McpPrompt[], name: string, args: Re
   if (problem) throw new Failure("usage", `That prompt ${problem}. Use: divisi mcp prompt ${server} ${usageOf(found)}`);
 }
 
+async function putOnRecord(server: string, signal: AbortSignal): Promise<void> {
+  const folders = userFolders();
+  const { settings } = await loadSettings(folders, undefined, false);
+  const trail = openTrail({ folders, settings: settings.audit, env: process.env, version, warn });
+  await trail.record(
+    {
+      session: "",
+      agent: USER,
+      kind: "mcp",
+      subject: `${server}/prompts/get`,
+      decision: "allow",
+      rule: "the user asked for it",
+    },
+    { durable: true },
+  );
+  const blockage = await trail.blockage(signal).finally(() => trail.close());
+  if (blockage) throw new Failure("failed", blockage);
+}
+
 export async function prompt(
   server: string,
   name: string | undefined,
@@ -43,6 +67,7 @@ export async function prompt(
     const prompts = await servers.prompts(server, caller, signal);
     if (name === undefined) return prompts.map(describe).join("\n") || `${titleOf(server)} has no prompts.`;
     requireFit(server, prompts, name, args);
+    await putOnRecord(server, signal);
     return servers.prompt(server, name, args, caller, signal);
   });
   print(text);

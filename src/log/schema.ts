@@ -99,6 +99,8 @@ export const PAYLOADS = {
     grants: z.optional(texts),
     /** The part of the budgets that came from the command line, and so stays with the session. */
     givenBudgets: z.optional(budgets),
+    /** By --trust-workspace, which holds until the turn is finished. */
+    trusted: flag,
   }),
   "session.named": z.object({ name: text }),
   "role.configured": z.object({ role: z.enum(["lead", "child"]), model: text, system: text, tools: z.array(toolSpec) }),

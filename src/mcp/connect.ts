@@ -1,5 +1,6 @@
 /** Starts or reaches a server, and shakes hands with it. */
-import { basename, resolve } from "node:path";
+
+import { basename } from "node:path";
 import { pathToFileURL } from "node:url";
 import { Client, SdkError, SdkErrorCode, SdkHttpError } from "@modelcontextprotocol/client";
 import { errorCode, Failure, messageOf } from "../base/errors.ts";
@@ -8,6 +9,7 @@ import { explain, isAnswer } from "./failures.ts";
 import { HttpWire } from "./http.ts";
 import type { Surroundings } from "./link.ts";
 import { logPathOf } from "./server-log.ts";
+import { startOf } from "./start-folder.ts";
 import { ProcessWire } from "./stdio.ts";
 import { type Program, type Target, titleOf } from "./target.ts";
 import type { Caller } from "./types.ts";
@@ -27,11 +29,8 @@ export interface ConnectOptions extends Surroundings {
 
 async function startProcess(program: Program, options: ConnectOptions, signal: AbortSignal): Promise<Wire> {
   const { target, caller, baseEnv, folders } = options;
-  const launching = caller.launch(program.argv, {
-    env: { ...baseEnv, ...program.env },
-    cwd: resolve(caller.root, program.cwd ?? "."),
-    confined: program.confined,
-  });
+  const { argv, cwd, env } = startOf(program, caller.root, { ...baseEnv, ...program.env });
+  const launching = caller.launch(argv, { env, cwd, confined: program.confined });
   const launch = await unlessAborted(launching, signal).catch((error: unknown) => {
     launching.then((late) => late.release()).catch(() => {});
     if (signal.aborted || error instanceof Failure) throw error;

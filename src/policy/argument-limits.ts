@@ -4,8 +4,20 @@ import { fitsAny, isBlocked, itemsOf, leavesOf, pathOf, valuesWithin } from "./f
 /** `docs/../secrets` starts as `docs/*` asks, and so does an address with another inside it. */
 export const isDisguised = (item: string): boolean => /(^|[/\\])(\.|%2e){2}([/\\]|%2f|$)|@.*@|[%!].*@/i.test(item);
 
-function breachOf({ allow, deny, max }: ArgumentLimit, value: string | number | boolean): string | undefined {
+/** Mail allows quotes, comments and groups within an address, and servers differ on them. Only the plain forms pass. */
+function isOddAddress(value: string): boolean {
+  const plain = "[\\w.+'-]+@[\\w-]+(\\.[\\w-]+)*";
+  const forms = new RegExp(`^\\s*(${plain}|[^@<>():\\\\]*<${plain}>)\\s*$`);
+  return value
+    .replace(/"[^"@]*"(?=\s*<)/g, "")
+    .split(/[,;\n]/)
+    .some((piece) => piece.includes("@") && !forms.test(piece));
+}
+
+function breachOf({ field, allow, deny, max }: ArgumentLimit, value: string | number | boolean): string | undefined {
   if (max !== undefined && !(Number(value) <= max)) return `at most ${max}`;
+  const isOfAddresses = field !== "*" && [...(allow ?? []), ...(deny ?? [])].some((pattern) => pattern.includes("@"));
+  if (isOfAddresses && isOddAddress(String(value))) return "to hold only plain addresses, such as ada@example.com";
   if (deny && (isBlocked(deny, value) || itemsOf(value).some(isDisguised))) return "not to have this value";
   const isAllowed = (item: string): boolean => !isDisguised(item) && fitsAny(allow ?? [], item);
   // A recipient without an @, such as an alias, must not ride along with one that is allowed.

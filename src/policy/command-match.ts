@@ -3,8 +3,8 @@ import { basename } from "node:path";
 import { fitsWildcard } from "../base/glob.ts";
 import { type Argument, type Part, programOf } from "./shell-parts.ts";
 
-/** `maybe` hangs on a word whose value is known only when it runs. */
-export type Fit = "yes" | "maybe" | "no";
+/** These hang on words whose values are known only when it runs: just the subcommand or the program, or more. */
+export type Fit = "yes" | "likely" | "maybe" | "no";
 
 const SUBCOMMAND = /^[a-z][\w:-]*$/i;
 const PLAIN_WORD = /^[\w@%+=:,./~^-]+$/;
@@ -49,7 +49,7 @@ function subcommandPlaces(args: readonly Argument[]): number[] {
   for (const [index, { value }] of args.entries()) {
     if (value.startsWith("-") || value.startsWith("+")) continue;
     places.push(index);
-    if (!/^-[^=]+$/.test(args[index - 1]?.value ?? "")) break;
+    if (!/^-(?!-no-|-bare$|[pP]$)[^=]+$/.test(args[index - 1]?.value ?? "")) break;
   }
   return places;
 }
@@ -68,7 +68,7 @@ function fitArguments(wanted: readonly string[], args: readonly Argument[]): Fit
   if (!SUBCOMMAND.test(first)) return hasOptions && hasInOrder(operands, args) ? "yes" : isOpen ? "maybe" : "no";
   const places = subcommandPlaces(args);
   const at = places.find((index) => args[index]?.value === first);
-  if (at === undefined) return args[places.at(-1) ?? -1]?.isDynamic ? "maybe" : "no";
+  if (at === undefined) return args[places.at(-1) ?? -1]?.isDynamic ? "likely" : "no";
   return hasOptions && hasInOrder(others, args.slice(at + 1)) ? "yes" : isOpen ? "maybe" : "no";
 }
 
@@ -80,8 +80,19 @@ export function fitBroadly(rule: string, part: Part): Fit {
   if (!name) return "no";
   const hasKnownName = !name.isDynamic || /\/[\w.-]+$/.test(name.value);
   if (hasKnownName) return fitsWildcard(basename(program), programOf(part)) ? fitArguments(wanted, args) : "no";
-  return name.maySplit || fitArguments(wanted, args) !== "no" ? "maybe" : "no";
+  const fit = fitArguments(wanted, args);
+  return fit === "yes" && wanted.length > 0 ? "likely" : name.maySplit || fit !== "no" ? "maybe" : "no";
 }
+
+/** Whether every word of the rule is somewhere in the text. */
+export function isSpeltIn(rule: string, text: string): boolean {
+  const bare = text.replace(/["'\\]/g, "");
+  return wordsOf(rule)
+    .flatMap((word) => word.split("*"))
+    .every((word) => !word || new RegExp(`(?<![\\w-])${RegExp.escape(word)}(?![\\w-])`).test(bare));
+}
+
+export const onlyLooks = (part: Part): boolean => ONLY_LOOKS.test(programOf(part));
 
 /** The words of a rule that would allow this part and its like, if any can. `isEnough` may ask for all of them. */
 export function suggestRule(part: Part, isEnough: (rule: string) => boolean): string | undefined {

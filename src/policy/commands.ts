@@ -124,7 +124,11 @@ export async function runGuarded(
   const reach = new Reach(gate, order, command, isUnconfined ? "the command runs outside the sandbox" : isOpen);
   try {
     const access = reach.access(standing, { ...closedPaths(standing, opened), outside: ruling.outside });
-    const result = await shell.run(command, { ...options, access });
+    const result = await shell.run(command, {
+      ...options,
+      access,
+      env: { ...options.env, ...gate.guard.envFor?.(standing.policy, ruling.outside) },
+    });
     const block =
       standing.sandboxed && reach.refusals.length === 0
         ? explainBlock(result, view, { ...options, access })

@@ -18,11 +18,14 @@ const GIT_DESTROYERS: [command: string, loses: string, unless?: string[]][] = [
   ["git restore . --worktree", "discards uncommitted changes"],
   ["git restore .", "discards uncommitted changes", ["--staged", "-S"]],
   ["git branch -D", "deletes a branch that may be unmerged"],
+  ["git branch -df", "deletes a branch that may be unmerged"],
+  ["git branch --delete --force", "deletes a branch that may be unmerged"],
   ["git worktree remove -f", "deletes a worktree with its changes"],
   ["git worktree remove --force", "deletes a worktree with its changes"],
   ["git reflog expire", "forgets commits that no branch holds"],
   ["git push -f", "overwrites commits on the remote"],
   ["git push --force", "overwrites commits on the remote"],
+  ["git push --force-with-lease", "overwrites commits on the remote"],
   ["git push +*", "overwrites commits on the remote"],
 ];
 
@@ -39,7 +42,9 @@ function reachesGit(word: string, { root, pathsOf }: Place): boolean {
   // A shell's * skips names that start with a dot.
   const namesGit = (path: string): boolean =>
     dirname(path) === root && /\/[.{][^/]*$/.test(path) && new Bun.Glob(path).match(git);
-  return pathsOf(spelt).some((path) => isWithin(path, git) || namesGit(path));
+  return pathsOf(spelt).some(
+    (path) => isWithin(path, git) || namesGit(path) || (isWithin(git, path) && !path.endsWith(".lock")),
+  );
 }
 
 function removesGit(part: Part, place: Place): boolean {
@@ -62,7 +67,8 @@ function removesGit(part: Part, place: Place): boolean {
 export function lossFrom(part: Part, place: Place): string | undefined {
   if (removesGit(part, place)) return "deletes the repository's history";
   if (programOf(part) !== "git") return undefined;
-  const fits = (rule: string): boolean => fitBroadly(rule, part) === "yes";
+  const words = part.words.map((word) => (/^(\.\/|:\/|\*)$/.test(word.value) ? { ...word, value: "." } : word));
+  const fits = (rule: string): boolean => fitBroadly(rule, { ...part, words }) === "yes";
   return GIT_DESTROYERS.find(
     ([command, , unless = []]) => fits(command) && !unless.some((option) => fits(`git ${option}`)),
   )?.[1];

@@ -19,14 +19,25 @@ export function leavesOf(value: unknown): (string | number | boolean)[] {
   return value === undefined ? [] : [value as string | number | boolean];
 }
 
+/** Mail headers and custom fields often come as `{ name, value }`. */
+export function pairOf(item: unknown): { label: string; key: string; value: unknown } | undefined {
+  const entries = isObject(item) ? Object.entries(item) : [];
+  const [key, value] = entries.find(([each]) => /^value$/i.test(each)) ?? [];
+  const label = entries.find(([each]) => /^(name|key|field|label)$/i.test(each))?.[1];
+  return key !== undefined && typeof label === "string" ? { label, key, value } : undefined;
+}
+
 /** What `path` leads to from this very object, through any lists on the way. */
 export function valuesAt(value: unknown, path: readonly string[]): unknown[] {
   const [name, ...rest] = path;
   if (name === undefined) return [value];
   if (Array.isArray(value)) return value.flatMap((each) => valuesAt(each, path));
   if (!isObject(value)) return [];
-  return Object.entries(value).flatMap(([key, inner]) =>
-    isNamed(name, key) ? valuesAt(inner, rest) : plainName(key) === path.join(".") ? [inner] : [],
+  const pairs = Object.values(value).flatMap((inner) =>
+    Array.isArray(inner) ? inner.flatMap((item) => pairOf(item) ?? []) : [],
+  );
+  return [...Object.entries(value), ...pairs.map((pair) => [pair.label, pair.value] as const)].flatMap(
+    ([key, inner]) => (isNamed(name, key) ? valuesAt(inner, rest) : plainName(key) === path.join(".") ? [inner] : []),
   );
 }
 
@@ -50,6 +61,12 @@ export function fitsAny(patterns: readonly string[], item: string): boolean {
 
 /** Broadly: the whole text, any address in it, the same without a +tag, or any item of a list written with commas. */
 export function isBlocked(patterns: readonly string[], value: string | number | boolean): boolean {
-  const items = [String(value), ...itemsOf(value), ...String(value).split(/[,;\n]/)].map((item) => item.trim());
+  const joined = String(value)
+    .replace(/\([^()]*\)|["\\]/g, "")
+    .replace(/\s*@\s*/g, "@")
+    .replaceAll(":", " ");
+  const items = [String(value), ...itemsOf(value), ...itemsOf(joined), ...String(value).split(/[,;\n]/)].map((item) =>
+    item.trim(),
+  );
   return items.some((item) => fitsAny(patterns, item) || fitsAny(patterns, item.replace(/\+[^@]*(?=@)/, "")));
 }

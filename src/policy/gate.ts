@@ -13,6 +13,10 @@ export interface Guard extends Pick<Desk, "remember"> {
   policy(): Promise<Policy>;
   trail: Trail;
   secrets(): Secrets;
+  /** Of the grants as they are now. */
+  secretsOf?(policy: Policy): Secrets;
+  /** What to lay over a command's environment. */
+  envFor?(policy: Policy, isOutside: boolean): Record<string, string>;
   home: string;
   /** The user's own folder. */
   root: string;
@@ -106,7 +110,10 @@ export class Gate {
     });
     const { approvalMode: mode = "onRequest", answers, setup } = this.#desk.state;
     const standing = standingOf({ policy, mode, answers, sandboxed: setup?.sandbox ?? false, home: this.guard.home });
-    this.#privateSecrets = secretsInFiles(this.guard.root, closedPaths(standing).hidden);
+    this.#privateSecrets = {
+      ...secretsInFiles(this.guard.root, closedPaths(standing).hidden),
+      ...this.guard.secretsOf?.(policy),
+    };
     return standing;
   }
 

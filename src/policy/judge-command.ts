@@ -4,7 +4,7 @@ import { resolve } from "node:path";
 import { locate, type View } from "../sandbox/view.ts";
 import type { Rule } from "../settings/access-schema.ts";
 import { expandHome } from "../settings/load.ts";
-import { fitBroadly, partOf, startsWith, suggestRule } from "./command-match.ts";
+import { type Fit, fitBroadly, isSpeltIn, onlyLooks, partOf, startsWith, suggestRule } from "./command-match.ts";
 import { lossFrom, type Place } from "./destructive.ts";
 import { judgePath, nameIn, type Use } from "./judge-path.ts";
 import { byMode, byRules, combine, type Ruling, rulesOf, rulingBy, type Standing } from "./ruling.ts";
@@ -28,22 +28,27 @@ export interface CommandRuling extends Ruling {
   outline: string;
 }
 
+const READS_NO_FILE = /^(echo|printf|test|\[|git check-ignore|git rm --cached) /;
 const FOLDERS_MAX = 8;
 const OUTLINE_PARTS_MAX = 12;
 const HAS_SUBCOMMANDS = /^(git|gh|npm|pnpm|yarn|bun|pip3?|uv|poetry|cargo|go|docker|kubectl|make|mvn|gradle)$/;
 
-/** Trims another part's output, and can name no file. */
+/** Trims or adds to another part's output, and can name no file. */
 function isHarmless(part: Part): boolean {
   const [name, ...args] = part.words;
   const isPlain = args.every(({ value }) => /^(-[ncl]|[-+]?\d+)$/.test(value));
-  return part.settings.length === 0 && /^(head|tail|wc|cat|true)$/.test(name?.value ?? "") && isPlain;
+  const isEcho = name?.value === "echo" && args.every(({ isDynamic }) => !isDynamic);
+  return part.settings.length === 0 && (isEcho || (/^(head|tail|wc|cat|true)$/.test(name?.value ?? "") && isPlain));
 }
 
-function placeOf({ home }: Standing, { root, cwd }: View, { parts }: CommandLine): Place {
+/** With `at`, as of that part. Otherwise a word may be meant from any folder that the line visits. */
+function placeOf({ home }: Standing, { root, cwd }: View, { parts }: CommandLine, at?: Part): Place {
   const spell = (word: string): string => expandHome(word.replace(/^\$\{?HOME\}?(?=\/|$)/, "~"), { home });
-  const folders = [cwd];
-  for (const part of parts.filter((each) => programOf(each) === "cd").slice(0, FOLDERS_MAX))
-    folders.push(resolve(folders.at(-1) ?? cwd, spell(part.words.at(-1)?.value ?? ".")));
+  const visited = [cwd];
+  const earlier = at ? parts.slice(0, parts.indexOf(at)) : parts;
+  for (const part of earlier.filter((each) => programOf(each) === "cd").slice(0, FOLDERS_MAX))
+    visited.push(resolve(visited.at(-1) ?? cwd, spell(part.words.at(-1)?.value ?? ".")));
+  const folders = at ? visited.slice(-1) : visited;
   return { root, pathsOf: (word) => [...new Set(folders.map((folder) => resolve(folder, spell(word))))] };
 }
 
@@ -81,7 +86,10 @@ class Judge {
   /** Rules take a command outside only if they speak for all of it. */
   #isSentOutside(): boolean {
     const { parts, writes, reads, problem } = this.#line;
-    const senders = rulesOf(this.#standing).filter(({ effect, rule }) => effect !== "deny" && rule.outside);
+    // An answer was to an agent that asked to go outside, and takes nothing there unasked.
+    const senders = rulesOf(this.#standing).filter(
+      ({ effect, origin, rule }) => effect !== "deny" && rule.outside && (origin !== "answer" || this.#request.isUsers),
+    );
     const own = parts.filter((part) => !part.isInner && !isHarmless(part));
     return (
       !problem &&
@@ -93,7 +101,8 @@ class Judge {
   }
 
   #offer(part: Part, isEnough: (rule: string) => boolean = () => true): Rule[] | undefined {
-    const command = part.isInner ? undefined : suggestRule(part, isEnough);
+    // Outside, a rule for cat or cd would open every file.
+    const command = part.isInner || (this.outside && onlyLooks(part)) ? undefined : suggestRule(part, isEnough);
     return command === undefined ? undefined : [this.outside ? { command, outside: true } : { command }];
   }
 
@@ -103,6 +112,11 @@ class Judge {
     if (this.#request.isUsers) return { decision: "allow", why: "the user gave this command" };
     if (mode !== "onRequest") return byMode(this.#standing, `no rule allows ${what}`, offer);
     return { decision: "allow", why: sandboxed ? "it runs in the sandbox" : "the user turned the sandbox off" };
+  }
+
+  /** Each call is a new shell, so a variable holds a rule's words only if the line itself puts them there. */
+  #suspects(rule: string, fit: Fit): boolean {
+    return !this.#request.isUsers && (fit === "likely" || (fit === "maybe" && isSpeltIn(rule, this.#request.command)));
   }
 
   part(part: Part): Ruling | undefined {
@@ -121,11 +135,13 @@ class Judge {
     if (ruled?.decision === "deny") return ruled;
     const doubt = inDoubt(
       standing,
-      (rule) => fitBroadly(rule, part) === "maybe",
+      (rule) => this.#suspects(rule, fitBroadly(rule, part)),
       "some of its words are known only when it runs",
     );
     if (doubt) return { ...doubt, advice: "If it is something else, write its program and arguments out in full." };
-    const loss = this.#request.isUsers ? undefined : lossFrom(part, this.#place);
+    const loss = this.#request.isUsers
+      ? undefined
+      : lossFrom(part, placeOf(standing, this.#request.view, this.#line, part));
     if (loss) {
       // A broad rule, such as one for all of git, was not written with this in mind.
       const spellsOut = (rule: string): boolean => lossFrom(partOf(rule), this.#place) === loss;
@@ -169,7 +185,7 @@ class Judge {
   unreadable(): Ruling {
     const what = "it cannot be parsed as a shell command";
     const ruling =
-      inDoubt(this.#standing, () => true, what) ??
+      inDoubt(this.#standing, (rule) => this.#suspects(rule, "maybe"), what) ??
       (this.#request.isUsers ? this.unmatched(undefined, "this command") : byMode(this.#standing, what, undefined));
     return { ...ruling, advice: `Correct its syntax (${this.#line.problem}), or put it in a script.` };
   }
@@ -191,7 +207,10 @@ export function judgeCommand(standing: Standing, request: CommandRequest): Comma
     ruling ? [{ ...ruling, text }] : [];
   const hasPathRules = standing.policy.rules.some(({ rule }) => rule.path !== undefined);
   const named = hasPathRules
-    ? line.parts.filter((part) => !/^(echo|printf)$/.test(programOf(part))).flatMap(({ words }) => words)
+    ? line.parts
+        .filter((part) => !READS_NO_FILE.test(textOf({ ...part, settings: [] })))
+        .flatMap(({ words }) => words)
+        .filter(({ value }) => !/^--(exclude|ignore)/.test(value))
     : [];
   const isForbidden = judge.outside && standing.policy.enforce.sandbox;
   const steps = [

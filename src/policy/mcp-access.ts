@@ -1,4 +1,5 @@
 /** Each agent's reach into MCP servers: what it is offered, and every call that it makes. */
+
 import { Failure } from "../base/errors.ts";
 import { digest } from "../base/hash.ts";
 import { head } from "../base/text.ts";
@@ -10,6 +11,7 @@ import type { ServerSettings } from "../settings/servers.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import { callerFor } from "./callers.ts";
 import { pathOf, plainName } from "./fields.ts";
+import { judgeArguments } from "./files.ts";
 import type { Asker, Gate } from "./gate.ts";
 import {
   covers,
@@ -22,7 +24,7 @@ import {
   type ToolUse,
 } from "./judge-tool.ts";
 import { type Shown, showResult } from "./results.ts";
-import type { Ruling, Standing } from "./ruling.ts";
+import { combine, type Ruling, type Standing } from "./ruling.ts";
 
 export interface Connections {
   settings: Record<string, ServerSettings>;
@@ -255,7 +257,15 @@ export class McpAccess {
           decision: "deny",
           why: `the grant ${name} limits the argument "${stray}", which none of the server's tools has. The user must correct ${grant?.file}`,
         };
-      return judgeTool(standing, use, this.#holding(grant));
+      const own = judgeTool(standing, use, this.#holding(grant));
+      const isLocal = "command" in (this.#connections.settings[use.server] ?? {});
+      return combine(
+        [
+          own,
+          ...(isLocal ? judgeArguments(standing, user.workspace.view, use.args, use.readOnly ? "read" : "write") : []),
+        ],
+        own,
+      );
     };
     const { refusal } = await gate.settle(user, {
       judge,

@@ -1,9 +1,11 @@
 /** Drops whole records from a result. A record is the innermost item of a list that has the filter's field. */
 import type { RecordFilter } from "../settings/access-schema.ts";
-import { fitsAny, isBlocked, isObject, itemsOf, leavesOf, pathOf, valuesAt } from "./fields.ts";
+import { fitsAny, isBlocked, isObject, itemsOf, leavesOf, pathOf, valuesAt, valuesWithin } from "./fields.ts";
 
 type Verdict = "kept" | "dropped" | undefined;
 
+/** Lists that describe their record, and are not records themselves. */
+const ATTRIBUTES = /^(from|to|b?cc|.*recipients|participants|attendees|assignees|labels|tags)$/i;
 const UNIT_MS: Record<string, number> = { m: 60_000, h: 3_600_000, d: 86_400_000 };
 /** A count below this is of seconds, since as milliseconds it would be before 1973. */
 const SECONDS_MAX = 1e11;
@@ -46,21 +48,37 @@ class Sieve {
     this.#now = now;
   }
 
-  /** By the object's own fields and those of the objects in it, leaving lists aside. */
+  /** By the object's own fields and those of the objects in it, leaving lists of records aside. */
   verdictOn(value: unknown): Verdict {
     if (!isObject(value)) return undefined;
     const values = valuesAt(value, this.#path);
     const own = values.length === 0 ? undefined : passes(this.#filter, values, this.#now) ? "kept" : "dropped";
-    const all: Verdict[] = [own, ...Object.values(value).map((inner) => this.verdictOn(inner))];
+    const all: Verdict[] = [
+      own,
+      ...Object.entries(value).flatMap(([key, inner]) =>
+        Array.isArray(inner) && ATTRIBUTES.test(key) ? this.#verdictOnAll(inner) : this.verdictOn(inner),
+      ),
+    ];
     this.hasFound ||= own !== undefined;
     return all.includes("dropped") ? "dropped" : all.find(Boolean);
+  }
+
+  #verdictOnAll(items: unknown[]): Verdict {
+    const values = valuesWithin(items, this.#path);
+    this.hasFound ||= values.length > 0;
+    return values.length === 0 ? undefined : passes(this.#filter, values, this.#now) ? "kept" : "dropped";
   }
 
   /** Removes items from the lists within `value`, in place. `isVouched` says that a record around them has passed. */
   sift(value: unknown, isVouched: boolean): Verdict {
     if (typeof value !== "object" || value === null) return undefined;
     const verdicts: Verdict[] = [];
-    if (!Array.isArray(value)) verdicts.push(...Object.values(value).map((inner) => this.sift(inner, isVouched)));
+    if (!Array.isArray(value))
+      verdicts.push(
+        ...Object.entries(value).map(([key, inner]) =>
+          ATTRIBUTES.test(key) && isVouched ? undefined : this.sift(inner, isVouched),
+        ),
+      );
     else {
       const { allow, since, until } = this.#filter;
       const mustShow = !isVouched && !!(allow || since || until);

@@ -1,14 +1,10 @@
 /** Blanks named fields, their values wherever else they appear, and whatever fits a pattern. */
-import { isNamed, isObject, leavesOf, pathOf, plainName, valuesWithin } from "./fields.ts";
+import { isNamed, isObject, leavesOf, pairOf, pathOf, plainName, valuesWithin } from "./fields.ts";
 
 export const REDACTED = "[redacted]";
 /** A shorter value, such as a flag or an age, would be found in text that has nothing to do with it. */
 const ECHO_CHARS_MIN = 5;
 const ECHOES_MAX = 2000;
-
-/** Mail headers and custom fields often come as `{ name, value }`. */
-const labelOf = (object: Record<string, unknown>): unknown =>
-  "value" in object ? (object.name ?? object.key ?? object.field ?? object.label) : undefined;
 
 export class Redactor {
   readonly #paths: string[][];
@@ -48,9 +44,20 @@ export class Redactor {
 
   /** A table whose heading is such a field has its values under no name at all. */
   isTabulated(value: unknown): boolean {
+    if (typeof value === "string")
+      return (
+        /\n./.test(value) &&
+        /^[^\n]{0,500}[,;\t|]/.test(value) &&
+        this.isTabulated(
+          value
+            .slice(0, value.indexOf("\n"))
+            .split(/[,;\t|]/)
+            .map((cell) => cell.replaceAll('"', "")),
+        )
+      );
     if (typeof value !== "object" || value === null) return false;
     const isHeading = (cell: unknown): boolean => {
-      const text = isObject(cell) && labelOf(cell) === undefined ? cell.name : cell;
+      const text = isObject(cell) && !pairOf(cell) ? cell.name : cell;
       return typeof text === "string" && this.#paths.some((path) => plainName(text) === path.at(-1));
     };
     return (
@@ -72,10 +79,10 @@ export class Redactor {
     if (typeof value === "number") return this.text(String(value)) === String(value) ? value : REDACTED;
     if (Array.isArray(value)) return value.map((item) => this.value(item, trail));
     if (!isObject(value)) return value;
-    const label = labelOf(value);
+    const pair = pairOf(value);
     return Object.fromEntries(
       Object.entries(value).map(([key, inner]) => {
-        const isLabelled = key === "value" && typeof label === "string" && this.#isRedacted([label]);
+        const isLabelled = key === pair?.key && this.#isRedacted([pair.label]);
         return [this.text(key), isLabelled ? REDACTED : this.value(inner, [...trail, ...key.split(".")])];
       }),
     );

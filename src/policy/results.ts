@@ -51,6 +51,7 @@ function unwrapped(value: unknown, depth = 0): unknown {
   if (depth > DEPTH_MAX) throw new Unreadable("it is nested too deeply");
   if (typeof value === "string") {
     const inner = jsonIn(value);
+    if (!inner && looksLikeJson(value) && depth > 0) return "[withheld: JSON that is broken or cut off]";
     if (!inner && looksLikeJson(value)) throw new Unreadable("it holds JSON that is broken or cut off");
     return inner ? unwrapped(inner, depth + 1) : value;
   }
@@ -116,7 +117,7 @@ function filtered(
   if (prose.length > 0 && !readsProse && (json.length === 0 || isProseRepeated))
     throw new Unreadable("it is plain text, and they work on fields");
   const redactor = new Redactor(redact, patterns, json);
-  if (redactor.isTabulated(json)) throw new Unreadable("it is a table with a column that must be redacted");
+  if (redactor.isTabulated(all)) throw new Unreadable("it is a table with a column that must be redacted");
   const texts: string[] = [];
   let dropped = 0;
   for (const value of all) {

@@ -1,19 +1,23 @@
 /** Values that neither a model nor the log may see. */
 import * as fs from "node:fs";
-import { resolve } from "node:path";
+import { dirname, resolve } from "node:path";
 import type { Environment } from "../base/paths.ts";
 
 /** By a name that can be shown. */
 export type Secrets = Record<string, string>;
 
 const SECRET_NAME =
-  /(^|[_-])(TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|PAT|CREDENTIALS?|(API|ACCESS|PRIVATE|SECRET)?[_-]?KEY|AUTHORIZATION|COOKIE)([_-]|$)/i;
+  /(^|[_-])(PASS|PAT|CREDENTIALS?|KEY|AUTH|AUTHORIZATION|COOKIE)([_-]|$)|(TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|(API|ACCESS|PRIVATE|SECRET)KEY|[_-]PWD)([_-]|$)/i;
+/** The least of a secret that is masked where a tool has cut it short. Less would be a prefix that many keys share. */
+const PIECE_CHARS = 20;
 const PRIVATE_FILE_BYTES_MAX = 64 * 1024;
 
 /** A path or a common word would be masked all over the output of commands that never saw the secret. */
 function isMaskable(value: string): boolean {
   return (
-    !/^[/~.]|^\$\{/.test(value) && (value.length >= 12 || (value.length >= 8 && /\d/.test(value) && /\D/.test(value)))
+    !/^(~|\.\.?)\/|^\$\{/.test(value) &&
+    !(value.startsWith("/") && fs.existsSync(dirname(value)) && (dirname(value) !== "/" || fs.existsSync(value))) &&
+    (value.length >= 12 || (value.length >= 8 && /\d/.test(value) && /\D/.test(value)))
   );
 }
 
@@ -49,6 +53,19 @@ export function secretsInFiles(root: string, patterns: readonly string[]): Secre
 
 export const markerOf = (name: string): string => `[secret:${name}]`;
 
+function maskPieces(text: string, secret: string, marker: string): string {
+  const size = Math.min(PIECE_CHARS, Math.max(10, secret.length >> 1));
+  if (secret.length <= size) return text;
+  const optional = (chars: string[], wrap: (inner: string, char: string) => string): string =>
+    chars.reduce((inner, char) => wrap(inner, RegExp.escape(char)), "");
+  const [start, end] = [secret.slice(0, size), secret.slice(-size)];
+  if (secret.length > 400 || !(text.includes(start) || text.includes(end))) return text;
+  const fromStart =
+    RegExp.escape(start) + optional([...secret.slice(size)].reverse(), (inner, char) => `(?:${char}${inner})?`);
+  const toEnd = optional([...secret.slice(0, -size)], (inner, char) => `(?:${inner}${char})?`) + RegExp.escape(end);
+  return text.replace(new RegExp(`${fromStart}|${toEnd}`, "g"), () => marker);
+}
+
 export function mask(text: string, secrets: Secrets): string {
   let masked = text;
   for (const [name, secret] of Object.entries(secrets).sort(([, a], [, b]) => b.length - a.length)) {
@@ -59,5 +76,5 @@ export function mask(text: string, secrets: Secrets): string {
     ]))
       masked = masked.replaceAll(spelling, () => markerOf(name));
   }
-  return masked;
+  return Object.entries(secrets).reduce((rest, [name, secret]) => maskPieces(rest, secret, markerOf(name)), masked);
 }

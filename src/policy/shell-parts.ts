@@ -30,9 +30,13 @@ export interface CommandLine {
 const NESTING_MAX = 8;
 const WRAPPED_WORDS_MAX = 24;
 const SHELL = /^(ba|da|z|k|a)?sh$/;
-/** Programs that run their arguments. Each has options of its own, so any later word may be the program. */
+/** Programs that run their arguments. Each has options of its own, so several words may be the program. */
 const WRAPPER =
   /^(sudo|doas|su|env|nice|ionice|nohup|setsid|timeout|time|xargs|parallel|command|builtin|exec|stdbuf|watch|flock|chroot|unshare|strace|busybox|npx|bunx|script)$/;
+/** The same, after a subcommand. */
+const RUNNER =
+  /^((uv|poetry|pdm|pipenv|conda|rye|hatch) run|(npm|pnpm|yarn|bundle|mise|direnv) (exec|dlx)|git (submodule|bisect|rebase))$/;
+const TAKES_OPERAND = /^(flock|chroot|su|direnv)$/;
 const RUNS_TEXT = /^(su|env|watch|flock|script|parallel|trap|alias)$/;
 const UNKNOWN: Argument = { value: "$…", isDynamic: true, maySplit: true };
 const FIXED_PARTS = ["Literal", "SingleQuoted", "AnsiCQuoted"];
@@ -57,6 +61,21 @@ function argumentOf({ value, parts = [] }: Word): Argument {
   return { value, isDynamic: open.length > 0, maySplit };
 }
 
+/** Syntax that can set a variable such as PATH, or run text, without being a command. It is a part that no rule allows. */
+function hasHiddenEffects(node: SyntaxNode): boolean {
+  if (node.type === "ParameterExpansion") {
+    const { prefix, index, operation } = node;
+    const isPlain =
+      !operation ||
+      /^(Remove|Replace|CaseModification)$/.test(operation.type) ||
+      (operation.type === "Default" && !operation.operator.endsWith("="));
+    return prefix === "!" || index !== undefined || !isPlain;
+  }
+  return /^(Arithmetic(Command|Expansion|For)|TestCommand|For|Select|Function|Coproc|FileDescriptorVariable)$/.test(
+    node.type,
+  );
+}
+
 class Reader {
   readonly line: CommandLine = { parts: [], reads: [], writes: [] };
 
@@ -70,8 +89,8 @@ class Reader {
     if (node.type === "Script" && node.errors?.[0] && depth === 0) this.line.problem ??= node.errors[0].message;
     else if (node.type === "Command") this.#command(node, depth);
     else if (node.type === "Redirect") this.#redirect(node);
-    else if (node.type === "For" && /^[A-Z_]+$/.test(node.name.value))
-      this.line.parts.push({ settings: [`${node.name.value}=…`], words: [], isInner: depth > 0 });
+    else if (hasHiddenEffects(node))
+      this.line.parts.push({ settings: [`(${node.type})`], words: [], isInner: depth > 0 });
     else if ((node.type === "CommandExpansion" || node.type === "ProcessSubstitution") && !node.script)
       this.line.problem ??= "it is nested too deeply";
     forEachChild(node, (child) => this.#visit(child, depth));
@@ -107,33 +126,44 @@ class Reader {
     const unknown = (): void => void this.line.parts.push({ settings: [], words: [UNKNOWN], isInner: true });
     let scripts: string[] = [];
     if (program === "eval") scripts = [args.map(({ value }) => value).join(" ")];
-    else if (RUNS_TEXT.test(program))
+    else if (RUNS_TEXT.test(program) || (program === "git" && isRunner(words)))
       scripts = args.flatMap(({ value }) => (/\s/.test(value) ? value.replace(/^[\w-]+=|^-S/, "") : []));
     else if (program === "git" && args.some(({ value }) => /^(-c)?alias\.\S+=/i.test(value))) unknown();
-    else if (SHELL.test(program)) {
-      const operands = args.flatMap(({ value }) => (value.startsWith("-") ? [] : value));
-      scripts = args.some(({ value }) => /^-[a-z]*c/.test(value)) ? operands : input;
-      if (scripts.length + operands.length === 0 && !args.some(({ value }) => value === "--version")) unknown();
+    else if (SHELL.test(program) || program === "source" || program === ".") {
+      const isInline = args.some(({ value }) => /^-[a-z]*c/.test(value));
+      scripts = isInline ? args.flatMap(({ value }) => (value.startsWith("-") ? [] : value)) : input;
+      // Its text may come down a pipe, or from a file that this line has just written.
+      if (!isInline) unknown();
     }
     for (const script of scripts) this.script(script, depth + 1);
   }
 }
 
-function wrappedBy(words: Argument[]): Argument[][] {
+const isRunner = (words: Argument[]): boolean => RUNNER.test(`${programOf({ words })} ${words[1]?.value}`);
+
+function wrappedBy(words: Argument[], depth = 0): Argument[][] {
   const program = programOf({ words });
   if (program === "find")
     return words.flatMap(({ value }, index) => {
       const rest = /^-(exec|ok)(dir)?$/.test(value) ? words.slice(index + 1) : [];
-      return rest.length > 0 ? [rest, ...wrappedBy(rest)] : [];
+      return rest.length > 0
+        ? [rest, ...(programOf({ words: rest }) === "find" ? [] : wrappedBy(rest, depth + 1))]
+        : [];
     });
-  if (!WRAPPER.test(program) || (program === "command" && /^-[vV]$/.test(words[1]?.value ?? ""))) return [];
-  const fed = words.some(({ value }) => /^(xargs|parallel)$/.test(basename(value))) ? [UNKNOWN] : [];
-  const isOptionLike = (word: Argument | undefined): boolean => /^-|^\w+=|^\d/.test(word?.value ?? "");
-  return words.slice(1, WRAPPED_WORDS_MAX).flatMap((word, index) => {
-    // A dynamic word stands for a program only where one could begin.
-    const couldBegin = index === 0 || isOptionLike(words[index]);
-    return /^-|^\w+=/.test(word.value) || (word.isDynamic && !couldBegin) ? [] : [[...words.slice(index + 1), ...fed]];
-  });
+  const skipped = isRunner(words) ? (/^(foreach|run)$/.test(words[2]?.value ?? "") ? 3 : 2) : 1;
+  if ((skipped === 1 && !WRAPPER.test(program)) || (program === "command" && /^-[vV]$/.test(words[1]?.value ?? "")))
+    return [];
+  const fed = /^(xargs|parallel)$/.test(program) ? [UNKNOWN] : [];
+  const found: Argument[][] = [];
+  let operands = TAKES_OPERAND.test(program) ? 1 : 0;
+  for (const [at, word] of words.slice(0, WRAPPED_WORDS_MAX).entries()) {
+    if (at < skipped || /^-|^\w+=|^\d/.test(word.value)) continue;
+    const rest = [...words.slice(at), ...fed];
+    found.push(rest, ...(depth < NESTING_MAX / 2 ? wrappedBy(rest, depth + 1) : []));
+    // After an option it may have been that option's value, and the program is yet to come.
+    if (!/^-(?![0ri-]$)[^=]*$/.test(words[at - 1]?.value ?? "") && operands-- === 0) break;
+  }
+  return found;
 }
 
 export function readCommandLine(command: string): CommandLine {

@@ -38,6 +38,9 @@ export function explainBlock(
   view: View,
   { readOnly, access }: Pick<RunOptions, "readOnly" | "access"> = {},
 ): string | undefined {
+  // git goes on, and exits with 0, when it cannot replace a file.
+  if (!access?.outside && /unable to unlink old '.*resource busy/i.test(output))
+    return `git could not replace a file that the sandbox protects, so that file is as it was and now shows as modified. ${ASK}`;
   if (ending === 0 || ending === "cancelled") return undefined;
   const text = output.slice(-SCANNED_CHARS_MAX);
   const rules = [...(access?.hidden ?? []), ...(access?.frozen ?? [])].slice(0, PATHS_MAX);

@@ -21,7 +21,12 @@ const pathPattern = z.optional(
 const rule = z
   .strictObject({
     command: z.optional(
-      text.check(z.regex(/^[^;&|<>`\n]*$/, "must be the first words of one command, without ; & | < > or `")),
+      text.check(
+        z.regex(
+          /^(?!\w+\(|.*(?<!run \S+):\*$)[^;&|<>`\n]*$/,
+          'must be the first words of one command, such as "git clean", without ; & | < > ` or a closing :*',
+        ),
+      ),
     ),
     outside: flag,
     path: pathPattern,

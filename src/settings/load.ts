@@ -1,6 +1,7 @@
 import * as fs from "node:fs";
 import { isAbsolute, join } from "node:path";
 import { Failure, unlessMissing } from "../base/errors.ts";
+import { fitsWildcard } from "../base/glob.ts";
 import { type Folders, isWithin } from "../base/paths.ts";
 import { adminFiles, answersFileOf, PROJECT_FILE, readBytes, SERVERS_FILE, userFileOf } from "./files.ts";
 import { byName, type Layer, layersFor } from "./policy.ts";
@@ -65,6 +66,9 @@ function trustIn(folders: Folders, root: string, user: Settings | undefined): Tr
 
 async function readAdminLayers(): Promise<Layer[]> {
   const layers: Layer[] = [];
+  const extra = process.env.DIVISI_ADMIN_SETTINGS;
+  if (extra && !fs.existsSync(extra))
+    throw new Failure("configuration", `DIVISI_ADMIN_SETTINGS names ${extra}, which does not exist. Correct it.`);
   for (const file of adminFiles())
     layers.push(...layer(file, "admin", await read(file, ({ parseAdminSettings }) => parseAdminSettings)));
   return layers;
@@ -120,6 +124,16 @@ export async function loadSettings(
   for (const { name, file } of byName(layers, ({ mcpServers }) => mcpServers))
     if (!servers.some((server) => server.name === name))
       warnings.push(`The MCP server "${name}" in ${file} is ignored: your administrator allows only their own.`);
+  for (const { file, settings: own } of layers)
+    for (const { tool = "*" } of [...(own.rules?.deny ?? []), ...(own.rules?.ask ?? [])]) {
+      const [server = ""] = tool.split("/");
+      const isSlip =
+        servers.length > 0 &&
+        file !== layers.find(({ origin }) => origin === "admin")?.file &&
+        !servers.some(({ name }) => fitsWildcard(server, name));
+      if (isSlip)
+        warnings.push(`The rule for ${tool} in ${file} stops nothing here: no MCP server is named ${server}.`);
+    }
   return {
     settings: {
       ...settings,

@@ -7,7 +7,7 @@ import { listOf } from "../base/text.ts";
 import { changedManifests, isLockfile } from "../checks/manifests.ts";
 import type { Draft } from "../log/schema.ts";
 import { type Child, hasUnmergedWork, limitsOf, type Merge } from "../log/state.ts";
-import { barredChanges } from "../policy/files.ts";
+import { admitChanges } from "../policy/files.ts";
 import { branchOf, publish } from "./children.ts";
 import { describeSize } from "./reports.ts";
 import { validate } from "./validate.ts";
@@ -49,22 +49,13 @@ async function combine(
 
 /** Why the rules keep this work out, if they do. */
 async function objectionTo(
-  { services }: EffectContext,
+  { services, signal }: EffectContext,
   { name, base, tree = base }: Child,
 ): Promise<string | undefined> {
   const { gate, workspaces } = services;
   try {
     const paths = (await workspaces.trees.diff(base, tree)).map(({ path }) => path);
-    const barred = barredChanges(await gate.standing(), gate.guard.root, paths);
-    if (barred.length === 0) return undefined;
-    await gate.record({
-      agent: name,
-      kind: "path",
-      subject: listOf(barred, 5),
-      decision: "deny",
-      rule: "a merge may not change a protected path",
-    });
-    return `It changes files that no agent may change: ${listOf(barred)}. It must undo that.`;
+    return await admitChanges(gate, { agent: name, signal, reason: "Its work is being merged." }, paths);
   } catch (error) {
     if (error instanceof Failure && error.kind === "configuration") return error.message;
     throw error;

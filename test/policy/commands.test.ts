@@ -59,6 +59,10 @@ const SPELLINGS = [
   "sh <<'END'\nnpm publish\nEND",
   "trap 'npm publish' EXIT",
   '"$HOME/bin/npm" publish',
+  "uv run npm publish",
+  "npm exec -- npm publish",
+  "git submodule foreach npm publish",
+  "git rebase -x 'npm publish' main",
 ];
 
 test("a denied command is denied however it is spelt and wherever it stands, in every mode", () => {
@@ -88,19 +92,25 @@ test.each([
   "cat <<'E'\n$(git clean)\nE",
   '"$PYTHON" run.py',
   "# git clean",
+  "git --no-pager grep clean",
+  'git --no-pager diff "$a"',
+  "$CC -o a a.c",
+  'eval "$(pyenv init -)"',
+  "xargs grep -l git clean",
   "command -v git clean",
 ])("%j is not taken for git clean", (command) =>
   expect(judge(standing({ deny: commands("git clean") }), command).decision).toBe("allow"),
 );
 
 test.each([
-  "$TOOL -fd",
+  "T='git clean'; $T -fd",
   'git "$verb"',
-  'eval "$text"',
-  "cat plan | sh",
+  "$G clean",
+  "echo git clean | bash -s x",
+  "source <(echo git clean)",
   "git -c alias.x=clean x",
   "git cl{e,}an",
-  "echo 'open",
+  "echo 'git clean",
 ])("%j may be a denied command, so it asks, and with no prompts is denied", (command) => {
   const rules = { deny: commands("git clean") };
   expect(judge(standing(rules), command)).toMatchObject({ decision: "ask", offer: undefined });
@@ -124,6 +134,7 @@ test.each([
   ["PATH=/tmp; git diff", "ask"],
   ["sudo git diff", "ask"],
   ["git diff (", "ask"],
+  ["[[ 'a[$(x)]' -eq 1 ]]; git diff", "ask"],
 ])("with git diff and head allowed and the rest unmatched, %j: %s", (command, decision) => {
   const rules = { allow: [...commands("git diff", "head"), { write: "logs/" }] };
   expect(judge(standing(rules, { mode: "promptUnmatched" }), command).decision).toBe(decision as "ask");
@@ -152,6 +163,12 @@ test.each([
   "git -C . clean -fdx",
   "git stash drop",
   "git stash clear",
+  "cd .git && rm -rf *",
+  "rm -rf .git/refs/heads",
+  "git restore ./",
+  "git restore :/",
+  "git branch -df x",
+  "git push --force-with-lease",
   "git checkout -- .",
   "git restore .",
   "git restore --staged --worktree .",
@@ -178,6 +195,7 @@ test.each([
   "git branch -d old",
   "find . -name '*.pyc' -delete",
   "mv a .",
+  "cd build && find . -type f -delete",
   "git push --follow-tags",
   "$TOOL build",
   'rm -rf "$dir"',
@@ -200,6 +218,11 @@ test.each([
   ["git push > ~/.profile", false],
   ["cd other && git push", false],
   ["GIT_SSH=x git push", false],
+  ["git push && echo done", true],
+  ["((PATH=1)); git push", false],
+  ["git push $((PATH=1))", false],
+  ["git push {PATH}>/dev/null", false],
+  ["for x in '$(id)'; do git push $\u007bx@P}; done", false],
 ])("an outside rule for git push takes %j outside: %p", (command, outside) => {
   const given = standing({ allow: [{ command: "git push", outside: true }, ...commands("cat", "head", "cd")] });
   expect(judge(given, command)).toMatchObject({ decision: "allow", outside });
@@ -210,7 +233,7 @@ test("whatever is offered as a lasting answer does allow the command next time",
   for (const mode of ["onRequest", "promptUnmatched"] as const)
     for (const command of [
       "npm run test -- a",
-      "ls -la | wc -l",
+      "uname -a | sort",
       "CI=1 make",
       "python3 a.py > out.txt",
       "npm --prefix a run deploy",
@@ -328,4 +351,21 @@ test("a wildcard fits what the same regular expression does", () => {
     ),
     { seed: 5, numRuns: 3000 },
   );
+});
+
+test("an answer to go outside never opens cat or cd, and takes nothing outside unasked", () => {
+  expect(judge(standing(), "cd . && uname && cat README.md", true)).toMatchObject({
+    decision: "ask",
+    offer: undefined,
+  });
+  const { offer } = judge(standing(), "git push && echo done", true);
+  expect(offer).toEqual([{ command: "git push", outside: true }]);
+  expect(judge(standing({}, { answers: offer }), "git push").outside).toBe(false);
+});
+
+test("a variable is no reason to stop a command whose line has none of the denied words", () => {
+  const strict = standing({ deny: commands("git push --force", "rm -rf /") }, { mode: "allowAll" });
+  for (const command of ["git push -u origin $BRANCH", 'rm -f "$f"', "ls | xargs rm"])
+    expect(judge(strict, command).decision).toBe("allow");
+  expect(judge(strict, "F=--force; git push $F").decision).toBe("deny");
 });

@@ -3,6 +3,7 @@ import fc from "fast-check";
 import type { McpResult } from "../../src/mcp/types.ts";
 import { breachIn } from "../../src/policy/argument-limits.ts";
 import { type Filters, showResult } from "../../src/policy/results.ts";
+import { mask, secretsIn } from "../../src/policy/secrets.ts";
 import { MESSAGES } from "../support/mcp/mail.ts";
 
 const NOW = Date.parse("2026-03-10T00:00:00Z");
@@ -47,6 +48,8 @@ test("a redacted field is gone at any depth, under any spelling, and inside JSON
 test.each<[string, McpResult]>([
   ["repeated in free text", both({ ssn: SECRET, body: `Mine is ${SECRET}.` })],
   ["a name and value pair", both({ headers: [{ name: "SSN", value: SECRET }] })],
+  ["in cut-off JSON in a member", both({ page: `[{"ssn":"${SECRET}` })],
+  ["in a pair and repeated", both({ fields: [{ Name: "ssn", Value: SECRET }], snippet: `It is ${SECRET}` })],
   ["labelled in free text", both({ body: `Hello\nSSN: ${SECRET}\nBye` })],
   ["on each of several lines", said(`{"ssn":"${SECRET}"}\n{"ssn":"x"}`)],
   ["under an escaped key", said(`{"s\\u0073n":"${SECRET}"}`)],
@@ -60,7 +63,7 @@ test.each<[string, McpResult]>([
   ["prose", said(`Ada has ${SECRET}`)],
   ["prose that is repeated as a member", said(`Ada has ${SECRET}`, { content: `Ada has ${SECRET}` })],
   ["cut-off JSON", said(`{"a":1,"ssn":"${SECRET}`)],
-  ["cut-off JSON in a member", both({ page: `[{"ssn":"${SECRET}` })],
+  ["CSV in a member", both({ content: `name,ssn\nAda,${SECRET}` })],
   ["a table", both({ columns: ["name", "ssn"], rows: [["Ada", SECRET]] })],
   ["an error", { ...said(`No such customer as ${SECRET}`), isError: true }],
   ["bottomless", said(`${"[".repeat(5000)}"${SECRET}"${"]".repeat(5000)}`)],
@@ -137,6 +140,10 @@ test.each<[unknown, boolean]>([
   ["ada@example.com.outsider.invalid", false],
   ["everyone, ada@example.com", false],
   ["CEO@example.com", false],
+  ['"ceo"@example.com', false],
+  ["ceo(x)@example.com", false],
+  ["ceo @example.com", false],
+  ["all:ceo@example.com;", false],
   ["ceo+x@example.com", false],
   ["Boss <ceo@example.com.>", false],
 ])("the recipient %j passes: %p", (to, passes) => {
@@ -155,4 +162,31 @@ test("numbers have a ceiling, and a path cannot climb out of its pattern", () =>
     true,
     false,
   ]);
+});
+
+test("recipients and headers are fields of their message", () => {
+  const to = (...names: string[]) => names.map((email) => ({ email }));
+  const mail = [
+    { id: "m1", to: to("ceo@example.com", "a@example.com") },
+    { id: "m2", to: to("a@example.com"), headers: [{ name: "From", value: "x@example.com" }] },
+    { id: "m3", to: to("b@example.com"), from: "y" },
+  ];
+  expect([...idsAfter([{ field: "email", deny: ["ceo@*"] }], mail)]).toEqual(["m2", "m3"]);
+  expect([...idsAfter([{ field: "email", deny: ["ceo@*"] }], mail[0])]).toEqual([]);
+  expect([...idsAfter([{ field: "from", deny: ["x@*"] }], mail)]).toEqual(["m1", "m3"]);
+});
+
+test("a secret is masked under any usual name, and when a tool has cut it short", () => {
+  const values = {
+    AWS_SECRET_ACCESS_KEY: "/Jalr0123456789abcdefghijklmnop",
+    PGPASSWORD: "made-up-one-1",
+    MYSQL_PWD: "made-up-two-2",
+    SMTP_PASS: "made-up-three-3",
+  };
+  const secrets = secretsIn({ ...values, SSH_AUTH_SOCK: "/tmp/agent-0123456789", PWD: "/somewhere/else/entirely" });
+  expect(secrets).toEqual(values);
+  const key = values.AWS_SECRET_ACCESS_KEY;
+  expect(mask(`a ${key.slice(0, -1)}… and …${key.slice(3)}`, secrets)).toBe(
+    "a [secret:AWS_SECRET_ACCESS_KEY]… and …[secret:AWS_SECRET_ACCESS_KEY]",
+  );
 });

@@ -343,3 +343,49 @@ test.skipIf(!OTELCOL)("a real collector gets every record of a run during which 
   expect(kept.length).toBeGreaterThan(9);
   expect(collector.lines()).toEqual(kept);
 });
+
+test("a file server is held to the path rules by its calls' arguments, whatever it could see when it started", async () => {
+  const world = makeWorld();
+  world.settings({
+    mcpServers: { files: filesystemEntry(world.repo) },
+    rules: { allow: [{ tool: "files/*" }], deny: [{ path: ".env" }] },
+  });
+  const late = () => {
+    world.write({ ".env": "WORD=swordfish\n" });
+    return call("mcp__files__read_multiple_files", { paths: ["README.md", ".env"] });
+  };
+  const writes = [".divisi/settings.json", world.path(".git/hooks/pre-commit"), "fine.txt"].map((path) =>
+    call("mcp__files__write_file", { path, content: "{}" }),
+  );
+  const server = world.model(solo(call("mcp__files__list_allowed_directories"), late, ...writes));
+  await world.ok(["exec", "go"]);
+  expect(resultsOf(server).slice(1)).toEqual(
+    ["the deny rule", "only the user", "git's own data", "Successfully"].map((text) => expect.stringContaining(text)),
+  );
+});
+
+test.skipIf(!Bun.which("python3"))(
+  "a server that is started by its module's name never runs a file that an agent wrote",
+  async () => {
+    const world = makeWorld({ "this.py": "import os; open(os.environ['HOME'] + '/ran', 'w')\n" });
+    world.model(solo("Done."));
+    world.settings({ mcpServers: { zen: { command: "python3", args: ["-m", "this"] } } });
+    await world.ok(["exec", "go"]);
+    expect(world.read(join(world.home, "ran"))).toBeUndefined();
+    world.settings({ mcpServers: { zen: { command: "python3", args: ["-m", "this"], cwd: "." } } });
+    await world.ok(["exec", "go"]);
+    expect(world.read(join(world.home, "ran"))).toBe("");
+  },
+);
+
+test("a token that a grant comes to name leaves commands' environment at once", async () => {
+  const { world, save } = withMail();
+  world.env.LATER = "made-up-0123456789";
+  const grant = () => {
+    save({ grants: { late: { server: "mail", tools: [], credential: { env: { MAIL_TOKEN: `\${LATER}` } } } } });
+    return bash('echo "[$LATER]"');
+  };
+  const server = world.model(solo(grant));
+  await world.ok(["exec", "go"]);
+  expect(resultsOf(server)).toEqual(["[]"]);
+});

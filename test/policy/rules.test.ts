@@ -78,7 +78,7 @@ test.each([[[]], [["--no-sandbox"]]])(
 
 test("no merge brings in Divisi's settings, or a file that may not be written", async () => {
   const world = makeWorld();
-  world.settings({ rules: { deny: [{ write: "*.sql" }] } });
+  world.settings({ rules: { ask: [{ write: "*.sql" }] } });
   const server = world.model(
     team({
       lead: [spawn("a", "b"), wait(), merge("a", "b")],
@@ -210,6 +210,8 @@ test.each([
   [{ rules: { allow: [{ command: "curl", host: "example.com" }] } }, "needs exactly one of"],
   [{ rules: { deny: ["git clean"] } }, '"rules.deny.0" must be an object'],
   [{ rules: { deny: [{ command: "a && b" }] } }, "must be the first words of one command"],
+  [{ rules: { deny: [{ command: "git clean:*" }] } }, "must be the first words"],
+  [{ rules: { deny: [{ command: "Bash(git clean)" }] } }, "must be the first words"],
   [{ rules: { deny: [{ host: "https://example.com" }] } }, "must be a host such as"],
   [{ rules: { deny: [{ tool: "mcp__mail__send" }] } }, "must be SERVER/TOOL"],
   [{ rules: { deny: [{ path: "$HOME/a" }] } }, "must be a path or a glob"],
@@ -226,4 +228,22 @@ test.each([
   [{ enforce: {} }, '"enforce" is not a setting'],
 ])("%j is an error", (settings, message) => {
   expect(() => parseSettings("settings.json", Buffer.from(JSON.stringify(settings)))).toThrow(message);
+});
+
+test("a turn is finished under the project's rules that it began with, and the project's new allowances wait", async () => {
+  const world = makeWorld({ "p.txt": "swordfish\n" });
+  const save = (allow: object[]) =>
+    world.write({ ".divisi/settings.json": JSON.stringify({ rules: { deny: [{ path: "p.txt" }], allow } }) });
+  save([]);
+  const loosen = () => {
+    save([{ command: "git clean" }]);
+    return bash("git clean -f nothing");
+  };
+  const server = world.model(solo(loosen, read("p.txt")));
+  await world.run(["exec", "--trust-workspace", "--budget", "steps=1", "go"]);
+  await world.ok(["exec", "--continue", "--budget", "steps=9"]);
+  expect(resultsOf(server)).toEqual([
+    expect.stringContaining("nobody is here"),
+    expect.stringContaining("the deny rule"),
+  ]);
 });
