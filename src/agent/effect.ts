@@ -8,6 +8,7 @@ import type { ShellContext } from "../tools/bash.ts";
 import type { FileContext } from "../tools/file-context.ts";
 import type { Tool } from "../tools/tool.ts";
 import type { Workspace, Workspaces } from "../workspace/workspace.ts";
+import type { AtlasAccess } from "./atlas-tools.ts";
 
 /** Everything that varies between runs. Only effects may use it. */
 export interface Services {
@@ -23,6 +24,8 @@ export interface Services {
   gate: Gate;
   /** Absent when no server is set up. */
   mcp?: McpAccess;
+  /** Absent when the code index is off. */
+  atlas?: AtlasAccess;
   /** Whether anyone is there to answer a question. */
   canAsk?(): boolean;
   /** For display only: it is not logged. */

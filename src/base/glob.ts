@@ -1,6 +1,9 @@
 import { dirname, isAbsolute, join, relative } from "node:path";
 import { isWithin } from "./paths.ts";
 
+const CACHED_GLOBS_MAX = 1000;
+const globs = new Map<string, Bun.Glob>();
+
 /** Whether the whole of `text` fits a pattern in which only `*` is special. It never backtracks. */
 export function fitsWildcard(pattern: string, text: string): boolean {
   const [first = "", ...rest] = pattern.split("*");
@@ -27,7 +30,8 @@ export function fitsPath(pattern: string, root: string, path: string): boolean {
   if (body === ".") return true;
   const anywhere = !pattern.slice(0, -1).includes("/");
   const wanted = anywhere ? `**/${body}` : body.replace(/^\.\//, "");
-  const glob = new Bun.Glob(wanted);
+  const glob = globs.get(wanted) ?? new Bun.Glob(wanted);
+  if (globs.size < CACHED_GLOBS_MAX) globs.set(wanted, glob);
   for (let part = isRooted ? path : relative(root, path); ; part = dirname(part)) {
     // A name such as app/[id] means itself too.
     if (glob.match(part) || part === wanted || (anywhere && `/${part}`.endsWith(`/${body}`))) return true;

@@ -149,10 +149,13 @@ export async function openAccess({
 }: AccessOptions): Promise<Access> {
   const servers = await serversIn(loaded, wantsServers ? warn : () => {});
   const ofServers = Object.values(servers).flatMap(credentialsOfServer);
-  const ofCollector = entriesOf([loaded.settings.audit?.headers]).filter(carriesSecret);
+  const ofServices = entriesOf([
+    loaded.settings.audit?.headers,
+    { KEY: loaded.settings.atlas?.embeddings?.key ?? "" },
+  ]).filter(carriesSecret);
   const guarded = [
     ...credentialsOf({ grants: loaded.layers.flatMap((layer) => policyOf([layer], () => false).grants) }),
-    ...ofCollector,
+    ...ofServices,
   ];
   // A command that had a server's token would need no grant.
   const env = commandEnvironment(process.env, [...KEY_VARIABLES, ...variablesOf([...guarded, ...ofServers])]);

@@ -36,6 +36,7 @@ import { findRepository } from "../workspace/repository.ts";
 import { CHECKER } from "../workspace/workspace.ts";
 import { GitWorkspaces } from "../workspace/workspaces.ts";
 import { openAccess, requireGrants } from "./access.ts";
+import { openAtlas } from "./atlas-access.ts";
 import { checkPriced, chooseBudgets } from "./budgets.ts";
 import { chooseApprovalMode, chooseChecks, chooseLimits, type Flags, isConfinedBy, loggableUrl } from "./configure.ts";
 import { warn as warnOnStderr } from "./io.ts";
@@ -45,6 +46,7 @@ import { ModelSlot } from "./model-slot.ts";
 import { folderOf, requireSameProject, type Stored } from "./stored.ts";
 
 const CHECK_SECONDS = 1800;
+const BACKGROUND_CHUNKS = 2000;
 const ENV_FILES = [".env", ".env.local", ".env.test"];
 
 export interface OpenOptions extends Hooks {
@@ -196,6 +198,19 @@ export async function assemble(id: string, stored: Stored | undefined, options: 
   );
   const state = stored?.state ?? newState();
   if (stored && folder !== (earlier?.folder ?? header.folder)) await requireSameProject(workspaces, state, folder);
+  const atlas =
+    needs.model && settings.atlas?.enabled !== false
+      ? openAtlas({
+          folders,
+          project: header.project,
+          repository,
+          git: workspaces.storeGit,
+          settings: settings.atlas,
+          backgroundChunks: BACKGROUND_CHUNKS,
+          standing: () => session.services.gate.standing(),
+          mask: (text) => session.services.gate.mask(text),
+        })
+      : undefined;
   const session: Session = new Session({
     place,
     checkpointPath: checkpointPathOf(folders, id),
@@ -212,11 +227,13 @@ export async function assemble(id: string, stored: Stored | undefined, options: 
       ripgrep: () => findRipgrep(folders.cache),
       checkTimeoutMs: (settings.timeouts?.checkSeconds ?? CHECK_SECONDS) * 1000,
       install: settings.install,
+      atlas,
       canAsk: options.canAsk,
       onProgress: options.onProgress ?? (() => {}),
     },
     onEvent(event: Event): void {
       if (changesSummary(event)) saveSummary(place, state);
+      if (event.type === "model.requested" && !given) atlas?.buildSoon(() => state.lead.tree);
       options.onEvent?.(event);
     },
     onAppend: options.onAppend,
@@ -250,6 +267,6 @@ export async function assemble(id: string, stored: Stored | undefined, options: 
         baseUrl: loggableUrl(choice.baseUrl),
       });
     },
-    close: () => session.close(),
+    close: () => session.close().finally(atlas?.close),
   };
 }

@@ -24,4 +24,6 @@ function exitWith(error: unknown): never {
 
 process.on("uncaughtException", exitWith);
 process.on("unhandledRejection", exitWith);
-runProgram(args).then((code) => process.exit(code), exitWith);
+if (args[0] === "--atlas-worker")
+  import("../atlas/store/worker.ts").then(({ serveBatches }) => serveBatches(args[1] ?? ""));
+else runProgram(args).then((code) => process.exit(code), exitWith);

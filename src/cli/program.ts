@@ -4,6 +4,7 @@ import { Argument, Command, CommanderError, InvalidArgumentError, Option } from 
 import { version } from "../../package.json";
 import { EXIT, Failure } from "../base/errors.ts";
 import { addAccessCommands, withAccessFlags, withHostFlag } from "./access-commands.ts";
+import { addAtlasCommands } from "./atlas-commands.ts";
 import { addAuditCommands } from "./audit-commands.ts";
 import { STDERR, STDOUT, write } from "./io.ts";
 import { addMcpCommands } from "./mcp-commands.ts";
@@ -227,6 +228,7 @@ export async function runProgram(args: string[]): Promise<number> {
   addAuditCommands(program, run);
   addMcpCommands(program, run);
   addAccessCommands(program, run);
+  addAtlasCommands(program, run);
   addUpkeepCommands(program, run);
   program.addHelpText("after", `${EXAMPLES}\nNew here? Try divisi demo, then divisi doctor.`);
   try {

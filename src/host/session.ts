@@ -1,4 +1,5 @@
 import { askTool } from "../agent/ask.ts";
+import { ATLAS_TOOLS } from "../agent/atlas-tools.ts";
 import { modePin, unread } from "../agent/briefing.ts";
 import type { Services, ToolContext } from "../agent/effect.ts";
 import { planTool } from "../agent/plan.ts";
@@ -21,8 +22,10 @@ import { FILE_TOOLS } from "../tools/files/index.ts";
 import type { Tool } from "../tools/tool.ts";
 import { Engine, type Observer } from "./engine.ts";
 
-const COMMON_TOOLS: Tool<ToolContext>[] = [...SHELL_TOOLS, ...FILE_TOOLS, planTool, askTool];
-const TOOLS = { lead: [...COMMON_TOOLS, ...LEAD_TEAM_TOOLS], child: [...COMMON_TOOLS, ...CHILD_TEAM_TOOLS] };
+function toolsOf({ atlas }: Pick<Services, "atlas">): Services["tools"] {
+  const common: Tool<ToolContext>[] = [...SHELL_TOOLS, ...FILE_TOOLS, ...(atlas ? ATLAS_TOOLS : []), planTool, askTool];
+  return { lead: [...common, ...LEAD_TEAM_TOOLS], child: [...common, ...CHILD_TEAM_TOOLS] };
+}
 
 const CHECKPOINT_EVERY_EVENTS = 2000;
 /** A shorter log is folded, and so verified, whole each time. */
@@ -77,7 +80,12 @@ export class Session {
       },
     );
     const around = { gate, state, now: services.clock.now, post: (draft: Draft) => this.#engine.submit(draft) };
-    this.services = { ...services, tools: TOOLS, gate, mcp: connections && new McpAccess(connections, around) };
+    this.services = {
+      ...services,
+      tools: toolsOf(services),
+      gate,
+      mcp: connections && new McpAccess(connections, around),
+    };
     this.#parts = parts;
     this.#checkpointSeq = parts.state.seq;
     this.#engine = new Engine(parts.state, parts.log, this.services, {
@@ -243,7 +251,11 @@ export class Session {
       ["lead", LEAD_PROMPT],
       ["child", CHILD_PROMPT],
     ] as const) {
-      const wanted = { model: this.services.model().name, system, tools: TOOLS[role].map(({ spec }) => spec) };
+      const wanted = {
+        model: this.services.model().name,
+        system,
+        tools: this.services.tools[role].map(({ spec }) => spec),
+      };
       const { hash: _hash, chars: _chars, ...logged } = this.state.roles[role] ?? {};
       if (JSON.stringify(logged) !== JSON.stringify(wanted))
         this.#engine.submit({ agent: LEAD, type: "role.configured", role, ...wanted });

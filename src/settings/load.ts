@@ -54,6 +54,7 @@ function overlay(user: Settings, project: Settings): Settings {
     timeouts: { ...user.timeouts, ...project.timeouts },
     worktrees: { ...user.worktrees, ...project.worktrees },
     sandbox: { ...user.sandbox, ...project.sandbox },
+    atlas: { ...user.atlas, ...project.atlas },
   };
 }
 

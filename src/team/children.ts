@@ -1,5 +1,6 @@
 /** Getting a child its worktree, and putting its work away when it ends. */
 
+import { contextPack } from "../agent/atlas-tools.ts";
 import { briefing, unread } from "../agent/briefing.ts";
 import type { EffectContext } from "../agent/effect.ts";
 import { offerMcp } from "../agent/mcp-tools.ts";
@@ -57,6 +58,8 @@ export async function prepareChild(context: EffectContext, child: Child): Promis
   try {
     const { base, tree, conflicts, note } = await catchUp(context, child);
     await services.mcp?.release(child.name);
+    // Made while the worktree is, and never rejects.
+    const pack = contextPack(context, child, tree);
     const workspace = await services.workspaces.checkOut(child.name, base, tree, signal);
     const failure = await installDependencies(context, child.name, workspace, tree);
     const { tools } = await offerMcp(context, child, workspace);
@@ -64,7 +67,7 @@ export async function prepareChild(context: EffectContext, child: Child): Promis
       briefing(state, child.pins, workspace, await privateIn(services.gate, workspace.view)),
       child.pins,
     );
-    const text = [briefed?.text, note, failure && `Installing dependencies went wrong. ${failure}`]
+    const text = [briefed?.text, await pack, note, failure && `Installing dependencies went wrong. ${failure}`]
       .filter(Boolean)
       .join("\n\n");
     return { agent: child.name, type: "child.ready", base, tree, conflicts, text, pins: briefed?.pins, tools };

@@ -27,6 +27,10 @@ export class Git {
     this.#flags = flags;
   }
 
+  get env(): Record<string, string> {
+    return this.#env;
+  }
+
   with(env: Record<string, string>, cwd = this.#cwd): Git {
     return new Git(cwd, { ...this.#env, ...env }, this.#flags);
   }

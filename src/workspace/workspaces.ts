@@ -4,6 +4,7 @@ import { startReaper } from "../sandbox/reaper.ts";
 import { Branches } from "./branches.ts";
 import { findExtras, foreignPaths } from "./dependencies.ts";
 import type { Folder } from "./folder.ts";
+import type { Git } from "./git.ts";
 import { openHome } from "./home.ts";
 import type { Slot } from "./pool.ts";
 import { listRefs } from "./private-git.ts";
@@ -33,6 +34,11 @@ export class GitWorkspaces implements Workspaces {
     this.#project = new Project(options);
     this.#branches = new Branches(options.repository, this.#project.store, this.#project.origins);
     this.trees = new GitTrees(this.#project.store);
+  }
+
+  /** For the git directory that holds every snapshot. */
+  get storeGit(): Git {
+    return this.#project.store.git;
   }
 
   home(): Folder {

@@ -1,0 +1,121 @@
+/** The code index as agents meet it. What it says reaches a request only as a logged result or briefing. */
+import { isAbsolute, join, relative } from "node:path";
+import * as z from "zod/mini";
+import type { Asking } from "../atlas/atlas.ts";
+import type { AtlasService } from "../atlas/service.ts";
+import { Failure, messageOf } from "../base/errors.ts";
+import { CHARS_PER_TOKEN } from "../log/messages.ts";
+import { type Child, LEAD, limitsOf } from "../log/state.ts";
+import { wholeNumber } from "../tools/files/file-tool.ts";
+import { defineTool, described, type Tool } from "../tools/tool.ts";
+import type { EffectContext, ToolContext } from "./effect.ts";
+
+export interface AtlasAccess {
+  /** Loaded on first use. */
+  service(): Promise<AtlasService>;
+  privacy(): Promise<Asking["privacy"]>;
+  packTokens: number;
+}
+
+const QUESTION_WAIT_MS = 15_000;
+const PACK_WAIT_MS = 4_000;
+const PACK_SHARE_MAX = 0.08;
+const HITS = 8;
+const ANSWER_CHARS_MAX = { map: 8_000, outline: 16_000, symbol: 12_000, impact: 8_000, split: 24_000 };
+
+/** A fresh snapshot, since the latest may be from before the user's edit or a background job's. */
+async function askingOf(context: ToolContext): Promise<[AtlasService, Asking]> {
+  const { services, workspace, signal } = context;
+  if (!services.atlas) throw new Failure("usage", "The user has turned the code index off. Use search and read_file.");
+  const [service, privacy, { tree }] = await Promise.all([
+    services.atlas.service(),
+    services.atlas.privacy(),
+    workspace.snapshot(),
+  ]);
+  return [service, { tree, privacy, signal, waitMs: QUESTION_WAIT_MS }];
+}
+
+function withNotes(text: string, { view }: ToolContext, notes: (string | undefined)[]): string {
+  const top = view.cwd === view.root ? undefined : `Paths are from the repository's top, ${view.root}.`;
+  return [text, ...[...notes, top].flatMap((note) => (note ? `[${note}]` : []))].join("\n");
+}
+
+const findCode = defineTool({
+  name: "find_code",
+  kind: "read",
+  description:
+    "Find the definitions that a question or a whole bug report is about, best first. Start here when you do not know the file or the exact name.",
+  input: z.object({ query: z.string().check(z.minLength(1)) }),
+  async run({ query }, context: ToolContext) {
+    const [service, asking] = await askingOf(context);
+    const { text, gap, withoutVectors } = await service.find(asking, query, HITS);
+    return {
+      text: withNotes(text, context, [
+        gap,
+        withoutVectors &&
+          "Ranked by words and references, not by meaning: if these miss, try words that the code would use.",
+      ]),
+    };
+  },
+});
+
+const atlas = defineTool({
+  name: "atlas",
+  kind: "read",
+  description:
+    "Ask about the code's structure. map: the repository's main files, ranked for the task in targets. outline: a file's definitions. " +
+    "symbol: a name's definition and uses. impact: the files and tests that depend on the targets. " +
+    "split: every line that has the symbols or the pattern, or else the files given, in balanced groups for children.",
+  input: z.object({
+    ask: z.enum(["map", "outline", "symbol", "impact", "split"]),
+    targets: z.optional(
+      described(z.array(z.string()).check(z.maxLength(200)), "Paths, globs, or symbols such as Class.method"),
+    ),
+    pattern: z.optional(described(z.string(), "For split: a regular expression")),
+    parts: z.optional(described(wholeNumber(1), "For split: how many groups")),
+  }),
+  async run({ ask, targets = [], pattern, parts }, context: ToolContext) {
+    const { view, outputCharsMax } = context;
+    const [service, asking] = await askingOf(context);
+    const fromTop = (target: string): string =>
+      isAbsolute(target) || /^\.\.?(\/|$)/.test(target)
+        ? relative(view.root, isAbsolute(target) ? target : join(view.cwd, target)) || "."
+        : target;
+    const charsMax = Math.min(outputCharsMax, ANSWER_CHARS_MAX[ask]);
+    const { text, gap } = await service.answer(asking, {
+      ask,
+      targets: targets.map(fromTop),
+      pattern,
+      parts: parts && Math.min(parts, 256),
+      charsMax,
+    });
+    return { text: withNotes(text, context, [gap]) };
+  },
+});
+
+export const ATLAS_TOOLS: Tool<ToolContext>[] = [findCode, atlas];
+
+/** For a child's first message. It can work without one, so a fault in the index costs only this. */
+export async function contextPack(
+  { state, services, signal }: EffectContext,
+  { task, messages }: Child,
+  tree: string,
+): Promise<string | undefined> {
+  const { atlas, gate } = services;
+  if (!atlas?.packTokens || messages.length > 0) return undefined;
+  const charsMax = Math.min(atlas.packTokens, limitsOf(state).contextTokens * PACK_SHARE_MAX) * CHARS_PER_TOKEN;
+  try {
+    const [service, privacy] = await Promise.all([atlas.service(), atlas.privacy()]);
+    const { text } = await service.answer(
+      { tree, privacy, signal, waitMs: PACK_WAIT_MS },
+      { ask: "pack", targets: [task], charsMax },
+    );
+    return gate.mask(text) || undefined;
+  } catch (error) {
+    services.onProgress(LEAD, {
+      type: "warning",
+      text: `A child starts without its context pack: ${messageOf(error)}`,
+    });
+    return undefined;
+  }
+}
