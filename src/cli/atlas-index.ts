@@ -63,7 +63,11 @@ export function index(flags: IndexFlags): Promise<number> {
     const { service, uncovered, bar } = here;
     let didMuch = false;
     const onProgress = (coverage: Coverage): void => {
-      didMuch ||= coverage.pending > coverage.indexed / 4;
+      // Listing a large tree leaves much garbage, and this process then idles too much to collect it.
+      if (!didMuch && coverage.pending > coverage.indexed / 4) {
+        didMuch = true;
+        Bun.gc(true);
+      }
       here.asking.onProgress?.(coverage);
     };
     const asking = { ...here.asking, onProgress, waitMs: Infinity };

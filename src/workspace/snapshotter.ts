@@ -8,6 +8,7 @@ import type { Store } from "./store.ts";
 import type { Snapshot } from "./workspace.ts";
 
 export const UNTRACKED_BYTES_MAX = 32 * 1024 * 1024;
+const LARGE_INDEX_BYTES = 256 * 1024;
 const ATTEMPTS_MAX = 3;
 const LIST_IGNORED = ["ls-files", "-z", "--cached", "--ignored", "--exclude-standard"];
 
@@ -75,10 +76,7 @@ export class Snapshotter {
   }
 
   async #take(git: Git): Promise<Snapshot> {
-    const [listed, forced] = await Promise.all([
-      git.fields(["ls-files", "-z", "-t", "--others", "--modified", "--exclude-standard"]),
-      this.#reconcile(git),
-    ]);
+    const [listed, forced] = await Promise.all([this.#listChanges(git), this.#reconcile(git)]);
     const add = new Set(forced.add);
     const drop = new Set(forced.drop);
     const uncovered: string[] = [];
@@ -111,6 +109,15 @@ export class Snapshotter {
     if (add.size + drop.size > 0 || !this.#tree) this.#tree = await this.#writeTree(git);
     this.#reconciled = true;
     return { tree: this.#tree, uncovered };
+  }
+
+  /** On a large tree, looking for new files and for changed ones each take long enough to be worth a core. */
+  async #listChanges(git: Git): Promise<string[]> {
+    const isLarge = (fs.statSync(this.#source.index, { throwIfNoEntry: false })?.size ?? 0) > LARGE_INDEX_BYTES;
+    const kinds = isLarge ? [["--others"], ["--modified"]] : [["--others", "--modified"]];
+    return (
+      await Promise.all(kinds.map((kind) => git.fields(["ls-files", "-z", "-t", ...kind, "--exclude-standard"])))
+    ).flat();
   }
 
   async #writeTree(git: Git): Promise<string> {

@@ -7,11 +7,11 @@ import { JOB_VARIABLE, OWNER } from "../../sandbox/reaper.ts";
 import { Corrupt } from "./database.ts";
 
 const BATCH_FILES_MAX = 96;
-/** Each takes up to some 350 MB. */
+/** Each takes up to some 300 MB. */
 const WORKERS_MAX = 2;
 const BATCH_MS_MAX = 180_000;
 /** A parser's memory never shrinks after a large file, so its process is replaced. */
-const WORKER_BYTES_MAX = 320e6;
+const WORKER_BYTES_MAX = 270e6;
 const IDLE_MS = 60_000;
 const DEATHS_IN_A_ROW_MAX = 12;
 
@@ -38,7 +38,8 @@ class Worker {
   constructor({ databasePath, gitEnv }: BuilderOptions) {
     this.#process = Bun.spawn(workerCommand(databasePath), {
       cwd: "/",
-      env: { ...gitEnv, [JOB_VARIABLE]: OWNER },
+      // The runtime lets garbage grow with the memory that it thinks the machine has.
+      env: { ...gitEnv, [JOB_VARIABLE]: OWNER, BUN_JSC_forceRAMSize: String(WORKER_BYTES_MAX) },
       stdio: ["pipe", "pipe", "ignore"],
       detached: true,
     });
