@@ -1,4 +1,5 @@
 /** The code index as agents meet it. What it says reaches a request only as a logged result or briefing. */
+import { existsSync } from "node:fs";
 import { isAbsolute, join, relative } from "node:path";
 import * as z from "zod/mini";
 import type { Asking } from "../atlas/atlas.ts";
@@ -6,6 +7,7 @@ import type { AtlasService } from "../atlas/service.ts";
 import { Failure, messageOf } from "../base/errors.ts";
 import { CHARS_PER_TOKEN } from "../log/messages.ts";
 import { type Child, LEAD, limitsOf } from "../log/state.ts";
+import { locate } from "../sandbox/view.ts";
 import { wholeNumber } from "../tools/files/file-tool.ts";
 import { defineTool, described, type Tool } from "../tools/tool.ts";
 import type { EffectContext, ToolContext } from "./effect.ts";
@@ -15,6 +17,7 @@ export interface AtlasAccess {
   service(): Promise<AtlasService>;
   privacy(): Promise<Asking["privacy"]>;
   packTokens: number;
+  warnOnce(text: string): void;
 }
 
 const QUESTION_WAIT_MS = 15_000;
@@ -27,11 +30,9 @@ const ANSWER_CHARS_MAX = { map: 8_000, outline: 16_000, symbol: 12_000, impact: 
 async function askingOf(context: ToolContext): Promise<[AtlasService, Asking]> {
   const { services, workspace, signal } = context;
   if (!services.atlas) throw new Failure("usage", "The user has turned the code index off. Use search and read_file.");
-  const [service, privacy, { tree }] = await Promise.all([
-    services.atlas.service(),
-    services.atlas.privacy(),
-    workspace.snapshot(),
-  ]);
+  const [service, { tree }] = await Promise.all([services.atlas.service(), workspace.snapshot()]);
+  // After the snapshot, which may have found a new .gitignore.
+  const privacy = await services.atlas.privacy();
   return [service, { tree, privacy, signal, waitMs: QUESTION_WAIT_MS }];
 }
 
@@ -48,7 +49,8 @@ const findCode = defineTool({
   input: z.object({ query: z.string().check(z.minLength(1)) }),
   async run({ query }, context: ToolContext) {
     const [service, asking] = await askingOf(context);
-    const { text, gap, withoutVectors } = await service.find(asking, query, HITS);
+    const { text, gap, withoutVectors, vectorProblem } = await service.find(asking, query, HITS);
+    if (vectorProblem) context.services.atlas?.warnOnce(`Ranking without vectors. ${vectorProblem}`);
     return {
       text: withNotes(text, context, [
         gap,
@@ -65,7 +67,7 @@ const atlas = defineTool({
   description:
     "Ask about the code's structure. map: the repository's main files, ranked for the task in targets. outline: a file's definitions. " +
     "symbol: a name's definition and uses. impact: the files and tests that depend on the targets. " +
-    "split: every line that has the symbols or the pattern, or else the files given, in balanced groups for children.",
+    "split: every line that has the symbols or the pattern, or else the files given, in balanced groups for children. A child is handed the code that its task names, so name it exactly.",
   input: z.object({
     ask: z.enum(["map", "outline", "symbol", "impact", "split"]),
     targets: z.optional(
@@ -78,13 +80,15 @@ const atlas = defineTool({
     const { view, outputCharsMax } = context;
     const [service, asking] = await askingOf(context);
     const fromTop = (target: string): string =>
-      isAbsolute(target) || /^\.\.?(\/|$)/.test(target)
+      isAbsolute(target) ||
+      /^\.\.?(\/|$)/.test(target) ||
+      (/[./]/.test(target) && existsSync(locate(view, target).hostPath))
         ? relative(view.root, isAbsolute(target) ? target : join(view.cwd, target)) || "."
         : target;
     const charsMax = Math.min(outputCharsMax, ANSWER_CHARS_MAX[ask]);
     const { text, gap } = await service.answer(asking, {
       ask,
-      targets: targets.map(fromTop),
+      targets: ask === "map" ? targets : targets.map(fromTop),
       pattern,
       parts: parts && Math.min(parts, 256),
       charsMax,

@@ -12,8 +12,8 @@ ${WAY_OF_WORKING}
 
 Do a small or tightly coupled task yourself. For a large one that splits into independent parts, use child agents:
 - Make any shared groundwork yourself first. Each child starts from a private copy of your files as they are when you spawn it.
-- Give each child files that no other touches (the atlas tool's split can group them), and a part that passes the checks without the others.
-- A child sees nothing of this conversation. Its task must give the goal, its files, the constraints and how to verify. Name the functions and types exactly: it is handed their code.
+- Give each child files that no other touches, and a part that passes the checks without the others.
+- A child sees nothing of this conversation. Its task must give the goal, its files, the constraints and how to verify.
 - Spawn them all in one reply, then subagent_wait. Leave their files alone meanwhile.
 - Nothing of theirs is in your workspace until subagent_merge lands it. If a merge is refused, tell that child what to fix with subagent_send, wait, and merge again.
 

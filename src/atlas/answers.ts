@@ -1,13 +1,15 @@
 /** The atlas's answers in words, the same for a model and for a person. Each keeps to its budget and says what it left out. */
+
 import { Failure } from "../base/errors.ts";
 import { clipMiddle, oneLine, plural } from "../base/text.ts";
 import type { Corpus } from "./corpus.ts";
+import { languageOf } from "./parse/languages.ts";
 import type { Place } from "./rank/find.ts";
 import type { Hit } from "./rank/hits.ts";
 import { fullName } from "./source.ts";
 import type { Impact } from "./structure/impact.ts";
 import type { Split } from "./structure/split.ts";
-import { definitionsOf, usersOf, usesIn } from "./structure/uses.ts";
+import type { Sought } from "./structure/uses.ts";
 
 const BODY_LINES_MAX = 80;
 const USES_PER_FILE_MAX = 5;
@@ -49,7 +51,10 @@ export function describeOutline(corpus: Corpus, paths: readonly string[], charsM
       while ((ends.at(-1) ?? Infinity) < end || (ends.at(-1) ?? Infinity) <= start) ends.pop();
       return `${"  ".repeat(ends.push(end))}${start}-${end}  ${oneLine(signature, 140)}`;
     });
-    return [`${path} (${plural(source.lineCount, "line")}${rows.length > 0 ? "" : ", no definitions"})`, ...rows];
+    return [
+      `${path} (${plural(source.lineCount, "line")}${rows.length > 0 ? "" : languageOf(path) ? ", no definitions" : ", in a language that the index does not parse: read it instead"})`,
+      ...rows,
+    ];
   };
   return within(
     paths.values().flatMap(outlineOf),
@@ -58,8 +63,8 @@ export function describeOutline(corpus: Corpus, paths: readonly string[], charsM
   ).join("\n");
 }
 
-export function describeSymbol(corpus: Corpus, symbol: string, charsMax: number): string {
-  const found = definitionsOf(corpus, symbol);
+export function describeSymbol(corpus: Corpus, sought: Sought, charsMax: number): string {
+  const { symbol, definitions: found } = sought;
   const headings = found.map(
     ({ path, definition }) => `${path}:${describePlace({ ...definition, name: fullName(definition) })}`,
   );
@@ -73,18 +78,14 @@ export function describeSymbol(corpus: Corpus, symbol: string, charsMax: number)
         ]
       : [];
   const top = [
-    `${symbol} ${found.length > 0 ? "is defined at:" : "has no definition in this repository."}`,
+    `${symbol} ${found.length > 0 ? "is defined at:" : "has no definition in the languages that the index parses."}`,
     ...within(headings, charsMax / 3, (shown) => `[${found.length - shown} more. Give Owner.name to narrow it.]`),
     ...body,
   ].join("\n");
-  const users = usersOf(
-    corpus,
-    symbol,
-    found.map(({ path }) => path),
-  );
+  const users = sought.users();
   let files = 0;
   const rows = users.values().flatMap((path) => {
-    const uses = usesIn(corpus, path, symbol);
+    const uses = sought.usesIn(path);
     const lines = uses
       .slice(0, USES_PER_FILE_MAX)
       .map(({ line, text, within }) => `  ${line}${within ? ` in ${fullName(within)}` : ""}: ${oneLine(text, 120)}`);
@@ -105,7 +106,7 @@ export function describeSymbol(corpus: Corpus, symbol: string, charsMax: number)
     charsMax - top.length - NOTE_CHARS,
     () => `[${plural(users.length - files + 1, "more file")}. The split question lists every one.]`,
   );
-  return `${top}\n\n${uses.length > 0 ? `Used, by name, in:\n${uses.join("\n")}` : "No other code has this name."}`;
+  return `${top}\n\n${uses.length > 0 ? `Used, by name, in:\n${uses.join("\n")}` : "No other indexed code has this name."}`;
 }
 
 export function describeImpact({ direct, indirect, tests, closeTests }: Impact, charsMax: number): string {

@@ -1,4 +1,6 @@
 /** Keeps the index in step with whichever trees it is asked about. */
+import { readFileSync, writeFileSync } from "node:fs";
+import { unlessMissing } from "../base/errors.ts";
 import type { Git } from "../workspace/git.ts";
 import { Corpus, type Coverage } from "./corpus.ts";
 import { roleOf } from "./kinds.ts";
@@ -119,12 +121,24 @@ export class Atlas {
     return corpus;
   }
 
-  /** A file may have been indexed before a rule made it private. */
-  #forgetPrivate({ excluded, paths }: Manifest): void {
+  /**
+   * A file may have been indexed before it became private. Blobs have no paths, so its earlier versions can be removed
+   * only along with all else that this tree lacks.
+   */
+  #forgetPrivate({ excluded, paths, privacy }: Manifest): void {
     const shelf = this.#freshShelf();
-    const ids = [...excluded.values()].flatMap(({ why, key }) =>
-      why === "private" && !paths.has(key) ? (shelf.byKey.get(key)?.id ?? []) : [],
-    );
-    if (ids.length > 0) shelf.index.remove(ids);
+    const record = `${this.#path}.rules`;
+    const earlier = unlessMissing(() => readFileSync(record, "utf8"));
+    if (earlier !== privacy.id) writeFileSync(record, privacy.id);
+    const isStricter =
+      earlier !== undefined && privacy.id.split("\n").some((rule) => rule && !earlier.split("\n").includes(rule));
+    const holdsPrivate = excluded
+      .values()
+      .some(({ why, key }) => why === "private" && !paths.has(key) && shelf.byKey.has(key));
+    const ids =
+      isStricter || holdsPrivate ? [...shelf.byId.values()].flatMap(({ id, key }) => (paths.has(key) ? [] : id)) : [];
+    if (ids.length === 0) return;
+    shelf.index.remove(ids);
+    shelf.index.scrub();
   }
 }

@@ -46,6 +46,8 @@ export class Corpus {
   }
 
   get coverage(): Coverage {
+    // What a worker has finished since the last look would otherwise count as unreadable.
+    if (this.#coverage?.pending.length !== 0) this.shelf.catchUp();
     const at = this.shelf.byId.size + this.#tried.size;
     if (this.#coverage?.at === at) return this.#coverage.value;
     const known = this.#coverage?.value;
@@ -106,10 +108,9 @@ export class Corpus {
   }
 
   /** All that have this word anywhere, among some that only have one like it. */
-  filesMentioning(name: string): string[] {
+  filesWording(name: string): string[] {
     const term = termsOf(name).at(-1);
-    const worded = term ? this.shelf.index.withTerm(term).flatMap((id) => this.pathsOf(id)) : [];
-    return [...new Set([...this.filesWhere("referenced", name), ...worded])];
+    return term ? this.shelf.index.withTerm(term).flatMap((id) => this.pathsOf(id)) : [];
   }
 
   definitionsIn(paths: readonly string[], name: string): Located[] {

@@ -4,7 +4,7 @@ import { languageOf } from "./parse/languages.ts";
 export type Role = "source" | "test" | "aside" | "text";
 
 const KEYS =
-  /(^|\/)(\.env(\.(?!example|sample|template)[^/]*)?|\.netrc|\.npmrc|\.pypirc|id_(rsa|dsa|ecdsa|ed25519)|credentials\.json)$|\.(pem|key|p12|pfx|jks|keystore|tfstate|tfvars)$/i;
+  /(^|\/)(\.env(rc|[._-](?!example|sample|template)[^/]*)?|\.netrc|\.npmrc|\.pypirc|\.pgpass|\.htpasswd|\.git-credentials|id_(rsa|dsa|ecdsa|ed25519)|(credentials|secrets?)\.(json|ya?ml|toml))$|\.(env|pem|key|p12|pfx|jks|keystore|tfstate(\.backup)?|tfvars)$/i;
 const BINARY =
   /\.(png|jpe?g|gif|webp|ico|bmp|tiff?|pdf|zip|gz|xz|bz2|zst|tar|jar|class|o|a|so|dll|exe|wasm|pyc|mo|woff2?|ttf|otf|eot|mp[34]|ogg|wav|mov|npy|npz|onnx|sqlite|parquet)$/i;
 const GENERATED = /(^|\/)(package-lock\.json|pnpm-lock\.yaml|go\.sum|node_modules\/.*)$|\.(lock|map|svg|eps|po|snap)$/;
@@ -39,3 +39,7 @@ export function topicOf(path: string): string {
     /^(index|init__|mod|lib|main|tests?)$/.test(name) ? baseOf(folderOf(path)).replace(/_tests?$/, "") : name
   ).toLowerCase();
 }
+
+/** Text for people, as against code in a language that is not parsed. */
+export const isProse = (path: string): boolean =>
+  /\.(md|mdx|rst|txt|adoc|html?|json|ya?ml|toml|csv)$|(^|\/)[^./]+$/i.test(path);

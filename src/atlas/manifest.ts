@@ -9,8 +9,8 @@ export interface Privacy {
   id: string;
   /** The path is from the repository's top. */
   isPrivate(path: string): boolean;
-  /** False once newer rules are known, so that work in the background stops. */
-  isCurrent?(): boolean;
+  /** False once the rules have changed, so that work in the background stops. */
+  isCurrent?(): Promise<boolean>;
 }
 
 export class Manifest {

@@ -10,8 +10,8 @@ import { impactOf } from "./structure/impact.ts";
 import { mapOf } from "./structure/map.ts";
 import { packFor } from "./structure/pack.ts";
 import { matchesOf, split, touchpointsOf } from "./structure/split.ts";
-import { targetsOf } from "./structure/targets.ts";
-import { definitionsOf, usersOf, usesIn } from "./structure/uses.ts";
+import { type Targets, targetsOf } from "./structure/targets.ts";
+import type { Sought } from "./structure/uses.ts";
 
 export interface Question {
   ask: "map" | "outline" | "symbol" | "impact" | "split" | "pack";
@@ -34,7 +34,7 @@ export async function answer(
   question: Question,
   history: () => Promise<History>,
 ): Promise<Answer> {
-  const { ask, pattern, parts, charsMax } = question;
+  const { ask, pattern, charsMax } = question;
   const task = question.targets.join(" ").trim();
   if (!task && ask !== "map" && !(ask === "split" && pattern))
     throw new Failure(
@@ -48,6 +48,25 @@ export async function answer(
     return { text, data: () => pack ?? { text } };
   }
   const targets = targetsOf(corpus, question.targets);
+  const { text, data } = await answerAbout(corpus, git, question, targets);
+  const { generated = 0, minified = 0, "too large": large = 0 } = corpus.coverage.skipped;
+  const isOfUses = targets.symbols.length > 0 || ask === "impact";
+  const unread =
+    isOfUses && generated + minified + large > 0
+      ? "Generated and very large files are not covered: search finds a name in those."
+      : undefined;
+  const notes = [targets.problem, ...targets.symbols.slice(0, 3).map(({ caveat }) => caveat), unread].flatMap((note) =>
+    note ? `[${note}]` : [],
+  );
+  return { text: [text, ...notes].join("\n"), data };
+}
+
+async function answerAbout(
+  corpus: Corpus,
+  git: Git,
+  { ask, pattern, parts, charsMax }: Question,
+  targets: Targets,
+): Promise<Answer> {
   const { files, symbols } = targets;
   if (ask === "impact") {
     const impact = impactOf(corpus, targets);
@@ -56,7 +75,7 @@ export async function answer(
   if (ask === "split") {
     const result = split(
       corpus,
-      touchpointsOf(corpus, targets, pattern ? await matchesOf(git, corpus, pattern) : undefined),
+      touchpointsOf(targets, pattern ? await matchesOf(git, corpus, pattern) : undefined),
       parts,
     );
     return { text: describeSplit(result, charsMax), data: () => result };
@@ -65,26 +84,21 @@ export async function answer(
   const share = charsMax / (symbols.length + Math.min(1, files.length));
   const texts = [
     ...(files.length > 0 ? [describeOutline(corpus, files, share)] : []),
-    ...symbols.map((symbol) => describeSymbol(corpus, symbol, share)),
+    ...symbols.map((sought) => describeSymbol(corpus, sought, share)),
   ];
-  const symbolData = (symbol: string): object => {
-    const definitions = definitionsOf(corpus, symbol);
-    const uses = usersOf(
-      corpus,
-      symbol,
-      definitions.map(({ path }) => path),
-    ).flatMap((path) => usesIn(corpus, path, symbol));
-    return {
-      symbol,
-      definitions: definitions.map(({ path, definition }) => ({ path, ...definition })),
-      uses: uses.map(({ within, ...use }) => ({ ...use, within: within?.name })),
-    };
-  };
+  const dataOf = (sought: Sought): object => ({
+    symbol: sought.symbol,
+    definitions: sought.definitions.map(({ path, definition }) => ({ path, ...definition })),
+    uses: sought
+      .users()
+      .flatMap((path) => sought.usesIn(path))
+      .map(({ within, ...use }) => ({ ...use, within: within?.name })),
+  });
   return {
     text: texts.join("\n\n"),
     data: () => [
       ...files.map((path) => ({ path, definitions: corpus.source(path)?.outline.definitions ?? [] })),
-      ...symbols.map(symbolData),
+      ...symbols.map(dataOf),
     ],
   };
 }

@@ -29,6 +29,8 @@ export interface Found {
   gap?: string;
   /** Set if vectors had no part in it, or only some. */
   withoutVectors?: string;
+  /** The same, if that is because a model that is set up failed. */
+  vectorProblem?: string;
 }
 
 const HISTORY_FRESH_MS = 300_000;
@@ -72,6 +74,7 @@ export class AtlasService {
   async find(asking: Asking, query: string, count: number): Promise<Found> {
     const vectors = await this.vectors();
     return this.atlas.ask(asking, async (corpus) => {
+      const gap = describeGap(corpus.coverage);
       const ranking = await rank(corpus, query, {
         vectors: typeof vectors === "string" ? undefined : vectors,
         history: await this.historyOf(corpus),
@@ -83,7 +86,8 @@ export class AtlasService {
       return {
         hits,
         text: describeHits(hits),
-        gap: describeGap(corpus.coverage),
+        gap,
+        vectorProblem: ranking.vectorProblem,
         withoutVectors: typeof vectors === "string" ? vectors : ranking.vectorProblem,
       };
     });
@@ -92,8 +96,8 @@ export class AtlasService {
   /** Structure is answered without vectors, so that a child's start never waits for a model. */
   answer(asking: Asking, question: Question): Promise<Answer & Pick<Found, "gap">> {
     return this.atlas.ask(asking, async (corpus) => ({
-      ...(await answer(corpus, this.#options.git, question, () => this.historyOf(corpus))),
       gap: describeGap(corpus.coverage),
+      ...(await answer(corpus, this.#options.git, question, () => this.historyOf(corpus))),
     }));
   }
 
@@ -114,7 +118,7 @@ export class AtlasService {
           corpus,
           vectors.unembedded(corpus),
           signal,
-          (count) => count < backgroundChunks && privacy.isCurrent?.() !== false,
+          async (count) => count < backgroundChunks && (await privacy.isCurrent?.()) !== false,
         ),
       )
       .catch(() => {});

@@ -25,6 +25,9 @@ const QUERY_CHARS_MAX = 800;
 const CHUNK_CHARS_MIN = 40;
 const BATCH = 12;
 const QUESTION_MS_MAX = 4000;
+const MODEL_MS_MAX = 10_000;
+/** After a failure, so that each question does not pay for it again. */
+const REST_MS = 120_000;
 const NEAREST = 128;
 /** With fewer lexical matches than this, a question spends its time on chunks that match no word of it. */
 const FEW_WANTED = 6;
@@ -93,6 +96,7 @@ class Signs {
 export class Vectors {
   readonly #embedder: Embedder;
   readonly #mask: (text: string) => string;
+  #failure: { problem: string; until: number } | undefined;
   readonly #signs = new WeakMap<Shelf, Signs>();
 
   /** `mask` takes known secrets out of what goes to the model. */
@@ -110,16 +114,22 @@ export class Vectors {
   ): Promise<{ similar: Similar[]; problem?: string }> {
     const { sql } = corpus.shelf.index;
     const model = this.#embedder.id;
+    if (this.#failure && Date.now() < this.#failure.until) return { similar: [], problem: this.#failure.problem };
+    const inTime = AbortSignal.any([signal, AbortSignal.timeout(MODEL_MS_MAX)]);
     let asked: Float32Array | undefined;
     let problem: string | undefined;
     try {
-      [asked] = await this.#embedder.embed([head(this.#mask(question), QUERY_CHARS_MAX)], "query", signal);
+      [asked] = await this.#embedder.embed([head(this.#mask(question), QUERY_CHARS_MAX)], "query", inTime);
       const deadline = Date.now() + QUESTION_MS_MAX;
       const spare = wanted.length < FEW_WANTED ? [...this.unembedded(corpus).take(SPARE_CHUNKS_MAX)] : [];
-      await this.embed(corpus, [...wanted, ...spare].values(), signal, () => Date.now() < deadline);
+      await this.embed(corpus, [...wanted, ...spare].values(), inTime, () => Date.now() < deadline);
     } catch (error) {
-      if (!(error instanceof Failure)) throw error;
-      problem = error.message;
+      if (signal.aborted || !(error instanceof Failure || inTime.aborted)) throw error;
+      problem =
+        error instanceof Failure
+          ? error.message
+          : `The embedding model gave no answer in ${MODEL_MS_MAX / 1000} seconds. Check "atlas.embeddings".`;
+      this.#failure = { problem, until: Date.now() + REST_MS };
     }
     if (!asked) return { similar: [], problem };
     const signs = this.#signs.get(corpus.shelf) ?? new Signs();
@@ -162,11 +172,11 @@ export class Vectors {
     corpus: Corpus,
     wanted: IteratorObject<Wanted>,
     signal: AbortSignal,
-    goesOn: (count: number) => boolean = () => true,
+    goesOn: (count: number) => boolean | Promise<boolean> = () => true,
   ): Promise<number> {
     const missing = wanted.filter((each) => this.#idOf(corpus, each) === undefined);
     let count = 0;
-    while (goesOn(count) && !signal.aborted) {
+    while ((await goesOn(count)) && !signal.aborted) {
       const batch = Array.from({ length: BATCH }, () => missing.next().value).filter((each) => each !== undefined);
       if (batch.length === 0) break;
       count += await this.#store(corpus, batch, signal);

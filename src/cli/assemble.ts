@@ -207,6 +207,8 @@ export async function assemble(id: string, stored: Stored | undefined, options: 
           git: workspaces.storeGit,
           settings: settings.atlas,
           backgroundChunks: BACKGROUND_CHUNKS,
+          newlyIgnored: () => workspaces.newlyIgnored,
+          warn,
           standing: () => session.services.gate.standing(),
           mask: (text) => session.services.gate.mask(text),
         })

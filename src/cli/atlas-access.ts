@@ -6,6 +6,7 @@ import type { Embedder } from "../atlas/embedder.ts";
 import type { Privacy } from "../atlas/manifest.ts";
 import type { AtlasService } from "../atlas/service.ts";
 import { fitsPath } from "../base/glob.ts";
+import { digest } from "../base/hash.ts";
 import { type Folders, isWithin } from "../base/paths.ts";
 import { closedPaths } from "../policy/judge-path.ts";
 import type { Standing } from "../policy/ruling.ts";
@@ -28,6 +29,9 @@ export interface AtlasWiring {
   standing(): Promise<Standing>;
   mask(text: string): string;
   backgroundChunks?: number;
+  /** Files that a session's snapshots still hold, though git has come to ignore them. */
+  newlyIgnored?(): readonly string[];
+  warn(text: string): void;
 }
 
 export interface OpenAtlas extends AtlasAccess {
@@ -47,11 +51,13 @@ export function openAtlas({
   standing,
   mask,
   backgroundChunks,
+  newlyIgnored,
+  warn,
 }: AtlasWiring): OpenAtlas {
   const { root } = repository;
   let service: Promise<AtlasService> | undefined;
   let credentials: string[] | undefined;
-  let latest = "";
+  const warned = new Set<string>();
   const openEmbedder = async (): Promise<Embedder | string> =>
     (await import("../atlas/embeddings/open.ts")).openEmbedder({
       settings: settings?.embeddings,
@@ -70,6 +76,10 @@ export function openAtlas({
   let timer: Timer | undefined;
   const access: OpenAtlas = {
     packTokens: settings?.packTokens ?? PACK_TOKENS,
+    warnOnce(text: string): void {
+      if (!warned.has(text)) warn(text);
+      warned.add(text);
+    },
     service: () => (service ??= load()),
     async privacy(): Promise<Privacy> {
       // The index outlasts this session's mode and answers, so a path that is to be asked about stays out of it.
@@ -78,12 +88,13 @@ export function openAtlas({
         ({ at, hidden }) => (hidden && isWithin(root, at) && at !== root ? at : []),
       );
       const patterns = [...hidden, ...credentials];
-      const id = patterns.join("\n");
-      latest = id;
+      const ignored = new Set(newlyIgnored?.());
+      const id = [...patterns, ...(ignored.size > 0 ? [digest([...ignored].join("\0"))] : [])].join("\n");
       return {
         id,
-        isPrivate: (path) => patterns.some((pattern) => fitsPath(pattern, root, `${root}/${path}`)),
-        isCurrent: () => latest === id,
+        isPrivate: (path) =>
+          ignored.has(path) || patterns.some((pattern) => fitsPath(pattern, root, `${root}/${path}`)),
+        isCurrent: async () => (await access.privacy()).id === id,
       };
     },
     buildSoon(treeNow): void {

@@ -34,7 +34,7 @@ export function addAtlasCommands(program: Command, run: Run): void {
     .action((flags) => run(async () => (await import("./atlas-index.ts")).index(flags)));
   add("find", "rank the definitions that a question or a bug report is about")
     .argument("<query...>", "the text, or - to read it from stdin")
-    .option("-n, --limit <n>", "how many files (default: 10)", count(200))
+    .option("--limit <n>", "how many files (default: 10)", count(200))
     // A report may well begin with a dash.
     .allowUnknownOption()
     .action((words, flags) => run(async () => (await import("./atlas.ts")).find(words, flags)));

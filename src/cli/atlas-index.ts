@@ -15,8 +15,8 @@ interface IndexFlags extends AtlasFlags {
 
 async function consent(download: string, signal: AbortSignal): Promise<void> {
   if (!isTerminal(0) || !isTerminal(STDERR))
-    throw new Failure("usage", `${download}\nNothing was fetched. Add --yes to agree.`);
-  inform(download);
+    throw new Failure("usage", `This would fetch ${download}\nNothing was fetched. Add --yes to agree.`);
+  inform(`This would fetch ${download}`);
   write(STDERR, "Fetch it? [y/N] ");
   const interrupted = new Promise<undefined>((resolve) => signal.addEventListener("abort", () => resolve(undefined)));
   const reply = await Promise.race([console[Symbol.asyncIterator]().next(), interrupted]);

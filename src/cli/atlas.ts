@@ -86,6 +86,7 @@ export async function withAtlas(
     git: workspaces.storeGit,
     settings: settings.atlas,
     standing: async () => standing,
+    warn,
     mask: (text) => mask(text, secrets),
   });
   const interruption = new AbortController();
@@ -124,6 +125,12 @@ export async function withAtlas(
 const textOf = (words: string[]): Promise<string> | string => (words.join(" ") === "-" ? readStdin() : words.join(" "));
 
 export async function find(words: string[], flags: AtlasFlags & { limit?: number }): Promise<number> {
+  const slip = words.length > 1 ? words.find((word) => /^--[a-z-]+$/.test(word)) : undefined;
+  if (slip)
+    throw new Failure(
+      "usage",
+      `find has no option ${slip}. If it is part of the query, put the whole query in quotes.`,
+    );
   const query = await textOf(words);
   if (!query.trim())
     throw new Failure(

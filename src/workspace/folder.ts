@@ -42,6 +42,10 @@ export class Folder implements Workspace {
     return fs.existsSync(this.#parts.root);
   }
 
+  get newlyIgnored(): readonly string[] {
+    return this.#parts.snapshotter.newlyIgnored;
+  }
+
   /** git, set up to see this folder as its snapshots do. */
   git(): Promise<Git> {
     return this.#parts.snapshotter.git();

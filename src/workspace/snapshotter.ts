@@ -29,6 +29,8 @@ export interface SnapshotSource {
 
 /** Records a folder as a git tree in the store, through a private index. */
 export class Snapshotter {
+  /** In the user's folder these stay in snapshots until the next run, so that a rewind does not take them for deleted. */
+  newlyIgnored: string[] = [];
   readonly #store: Store;
   readonly #source: SnapshotSource;
   #tree: string | undefined;
@@ -132,7 +134,8 @@ export class Snapshotter {
 
   /** An agent often builds first, and adds the output to .gitignore afterwards. */
   async #dropNewlyIgnored(git: Git): Promise<void> {
-    const { base } = this.#source;
+    const { base, userGit } = this.#source;
+    if (userGit && this.#reconciled) this.newlyIgnored = (await this.#compareIgnored(git, userGit)).drop;
     const ignored = base ? await git.fields(LIST_IGNORED) : [];
     if (!base || ignored.length === 0) return;
     const original = new Set(await git.fields(["ls-tree", "-r", "-z", "--name-only", base]));
@@ -143,7 +146,10 @@ export class Snapshotter {
   /** The index outlives ignore rules, so once per run it is brought into line with what the user tracks. */
   async #reconcile(git: Git): Promise<{ add: string[]; drop: string[] }> {
     const { userGit } = this.#source;
-    if (this.#reconciled || !userGit) return { add: [], drop: [] };
+    return this.#reconciled || !userGit ? { add: [], drop: [] } : this.#compareIgnored(git, userGit);
+  }
+
+  async #compareIgnored(git: Git, userGit: Git): Promise<{ add: string[]; drop: string[] }> {
     const [theirs, ours] = await Promise.all([
       userGit.fields([...LIST_IGNORED, `--exclude-from=${join(this.#store.folder, "info/exclude")}`]),
       git.fields(LIST_IGNORED),

@@ -41,6 +41,10 @@ export class GitWorkspaces implements Workspaces {
     return this.#project.store.git;
   }
 
+  get newlyIgnored(): readonly string[] {
+    return this.#home?.folder.newlyIgnored ?? [];
+  }
+
   home(): Folder {
     this.#home ??= openHome(this.#project);
     return this.#home.folder;

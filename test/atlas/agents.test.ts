@@ -1,6 +1,7 @@
 import { expect, test } from "bun:test";
 import * as fs from "node:fs";
 import { join } from "node:path";
+import { startEmbeddings } from "../support/embeddings.ts";
 import { bash, call, requestsOf, resultsOf, solo, team, together, wait, write } from "../support/script.ts";
 import { eventually, worlds } from "../support/world.ts";
 import { SHOP } from "./shop.ts";
@@ -100,4 +101,40 @@ test("a report can come on stdin or begin with a dash, and an empty one is a usa
   });
   expect((await world.json(["find", "--backoff is ignored"]))[0].path).toBe("tools/retry.py");
   expect((await world.run(["find", " "])).code).toBe(2);
+});
+
+test("a file that comes to be ignored during a session leaves the index, and a failing endpoint is asked and reported once", async () => {
+  const endpoint = startEmbeddings();
+  endpoint.intercept = () => new Response("", { status: 401 });
+  const world = makeWorld(SHOP);
+  world.write({ "dump/customers.txt": "swordfish one\n" });
+  world.settings({ atlas: { embeddings: { url: endpoint.url, model: "m" } } });
+  const look = call("find_code", { query: "swordfish" });
+  const server = world.model(solo(look, bash("echo dump/ > .gitignore"), look));
+  const { stderr } = await world.ok(["exec", "go"]).finally(endpoint.stop);
+  expect(resultsOf(server).map((text) => text.includes("dump/customers.txt"))).toEqual([true, false, false]);
+  expect([endpoint.requests.length, stderr.match(/Ranking without vectors/g)?.length]).toEqual([1, 1]);
+});
+
+test("embedding in the background stops when a rule is added", async () => {
+  const endpoint = startEmbeddings();
+  const filler = Object.fromEntries(
+    Array.from({ length: 60 }, (_, n) => [
+      `lib/m${n}.py`,
+      `def step_${n}():\n    return "a fairly ordinary step, number ${n}"\n`,
+    ]),
+  );
+  const world = makeWorld({ ...filler, "hr/pay.txt": "swordfish earns more than anybody else does, by a long way\n" });
+  const atlas = { embeddings: { url: endpoint.url, model: "m" } };
+  world.settings({ atlas });
+  // The question takes one request, and its likeliest chunks two.
+  endpoint.intercept = () =>
+    void (endpoint.requests.length === 4 && world.settings({ atlas, rules: { deny: [{ path: "hr/" }] } }));
+  const idle = async () => {
+    await eventually(() => endpoint.requests.length >= 4);
+    return bash("sleep 1");
+  };
+  world.model(solo(call("find_code", { query: "ordinary step" }), idle));
+  await world.ok(["exec", "go"]).finally(endpoint.stop);
+  expect(endpoint.texts.join()).not.toContain("swordfish");
 });

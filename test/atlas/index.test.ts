@@ -83,6 +83,8 @@ test("private and ignored paths enter neither the index nor an endpoint, and lea
     ".gitignore": "out/\n",
     "secrets/a.py": body("swordfish"),
     "server.pem": body("swordfish"),
+    "prod.env": body("swordfish"),
+    "account.json": `{"a": "swordfish", "key": "-----BEGIN PRIVATE KEY-----\\n${"A".repeat(64)}"}`,
     "later.py": body("barracuda"),
     "key.py": `KEY = "made-up-key-0123456789"  # ${"padding ".repeat(9)}\n`,
   });
@@ -95,14 +97,16 @@ test("private and ignored paths enter neither the index nor an endpoint, and lea
     });
   try {
     configure("secrets/");
-    expect(await world.json(["index", "--embeddings"])).toMatchObject({ skipped: { private: 3 } });
+    expect(await world.json(["index", "--embeddings"])).toMatchObject({ skipped: { private: 5 } });
     expect(endpoint.texts.join()).toMatch(/barracuda/);
     expect(endpoint.texts.join()).not.toMatch(/swordfish|made-up/);
     expect(count(world, "words WHERE words MATCH 'swordfish'")).toBe(0);
     expect((await world.run(["atlas", "split", "--pattern", "swordfish"])).stderr).toContain("Nothing matches");
+    world.write({ "later.py": "# changed\n" });
     configure("secrets/", "later.py");
     expect(await pathsFor(world, "barracuda")).not.toContain("later.py");
     expect(count(world, "words WHERE words MATCH 'barracuda'")).toBe(0);
+    expect(fs.readFileSync(databaseOf(world)).includes("rracuda")).toBe(false);
   } finally {
     endpoint.stop();
   }

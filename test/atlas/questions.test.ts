@@ -173,7 +173,7 @@ test("clusters are balanced, and follow the communities that there are", () => {
 
 test("a pack has the named code, its types, callers, a likeness and tests; it and a map keep to any budget", async () => {
   expect((await ask("pack", ["Make computeTotal accept an empty list."])).text).toMatch(
-    /total\.ts:3-6 computeTotal\nexport function.*interface Money.*basket\.ts.*total\.test\.ts.*<\/code-context>$/s,
+    /total\.ts:3-6 computeTotal\nexport function.*Basket\.render.*total\.test\.ts.*## Types.*interface Money.*## Callers.*checkOut.*## A similar.*addMoney.*<\/code-context>$/s,
   );
   expect((await ask("pack", ["zebra"])).text).toBe("");
   expect((await ask("map", [])).text).toMatch(/^9 files.*\nsrc\/money\.ts\n/);
@@ -181,4 +181,34 @@ test("a pack has the named code, its types, callers, a likeness and tests; it an
   for (const charsMax of [300, 500, 800, 1200])
     for (const question of ["pack", "map"])
       expect((await ask(question, ["computeTotal money"], { charsMax })).text.length).toBeLessThanOrEqual(charsMax);
+});
+
+test("an owner or a module tells namesakes apart, and a language that is not parsed still counts", async () => {
+  const other = new World({
+    "a/glob.rs":
+      "pub struct Glob;\nimpl Glob {\n    pub fn new() -> Glob { Box::new(1); Glob }\n    fn again() { Self::new(); }\n}\n",
+    "a/set.rs":
+      "struct Set;\nimpl Set {\n    fn new() { Self::new();\n Vec::new();\n Glob::new(); }\n}\n// new things\n",
+    "redis/redis.go": "package redis\nfunc New() {}\n",
+    "cache/cache.go": "package cache\nfunc New() {\n redis.New()\n errors.New()\n}\n",
+    "api.js": "export default isReady && function fetchUser() {};\n",
+    "User.vue": "<script>\nfetchUser();\n</script>\n",
+    "bill.rb": "def total_due\nend\n",
+  });
+  const linesOf = async (target: string) =>
+    (await other.json(["atlas", "split", target])).clusters.flatMap(({ files }: any) =>
+      files.map(({ path, lines }: any) => `${path}:${lines}`),
+    );
+  try {
+    expect(await linesOf("Glob::new")).toEqual(["a/glob.rs:3,4", "a/set.rs:5"]);
+    expect(await linesOf("redis.New")).toEqual(["cache/cache.go:3", "redis/redis.go:2"]);
+    expect(await linesOf("total_due")).toEqual(["bill.rb:1"]);
+    expect((await other.ok(["atlas", "symbol", "fetchUser", "nonesuch"])).stdout).toMatch(
+      /api\.js:1-1.*User\.vue\n {2}2: fetchUser.*no file or symbol named nonesuch/s,
+    );
+    expect((await other.json(["atlas", "impact", "api.js"])).direct).toEqual(["User.vue"]);
+    expect((await other.ok(["atlas", "pack", "Round total_due"])).stdout).toContain("def total_due");
+  } finally {
+    await other.destroy();
+  }
 });

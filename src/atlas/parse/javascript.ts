@@ -77,6 +77,8 @@ function exported(outer: Node, given: Node | null, scope: Scope): void {
   const name = field(value, "name");
   if (name) bind(outer, name, value, scope, {}, false);
   else if (value.type === "object") walk(value, inside(scope));
+  else if (value.type === "binary_expression") exported(outer, field(value, "right"), inside(scope));
+  else if (value.type === "ternary_expression") exported(outer, field(value, "consequence"), inside(scope));
   else if (value.type === "class" || callable.test(value.type)) {
     const body = field(value, "body");
     const [from, to] = [outer.startIndex, outer.endIndex];

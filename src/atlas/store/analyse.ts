@@ -40,7 +40,7 @@ function objectionTo(text: string, lines: number, language: Language | undefined
     )
   )
     return "generated";
-  if (/^-----BEGIN [A-Z ]*PRIVATE KEY/m.test(top)) return "private";
+  if (!language && /-----BEGIN [A-Z ]*PRIVATE KEY( BLOCK)?-----(\s|\\n)+[\w+/]{16}/.test(text)) return "private";
   if (text.length > 2000 && text.length / lines > (language ? 400 : 2000)) return "minified";
   // Register maps and number tables: long, and nearly all of one shape.
   const rows = lines < TABLE_LINES_MIN ? 0 : (text.match(/^[ \t]*(#define\b|\/\/|[{(["']*-?\d|$)/gm)?.length ?? 0);

@@ -223,6 +223,13 @@ export class Index {
     }
   }
 
+  /** Removed words linger in old segments and in the journal. */
+  scrub(): void {
+    this.sql.run("DELETE FROM commits");
+    for (const table of ["words", "names"]) this.sql.run(`INSERT INTO ${table}(${table}) VALUES ('optimize')`);
+    this.sql.run("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)");
+  }
+
   close(): void {
     this.sql.close();
   }

@@ -1,7 +1,7 @@
 /** A repository at a glance: its folders, then its files and their headings in order of importance to a task. */
 import { oneLine, plural } from "../../base/text.ts";
 import type { Corpus } from "../corpus.ts";
-import { roleOf } from "../kinds.ts";
+import { folderOf, roleOf } from "../kinds.ts";
 import type { Definition } from "../outline.ts";
 import { chunksOf, type Ranking } from "../rank/find.ts";
 import { graphOf } from "./graph.ts";
@@ -41,7 +41,22 @@ function rankFiles(corpus: Corpus, ranking: Ranking | undefined): string[] {
     .filter((_, at) => at % Math.ceil(all.length / SAMPLE_MAX) === 0)
     .map((path) => [path, Math.log2(2 + (corpus.blobOf(path)?.lines ?? 0))] as const);
   const seeds = new Map([...sample, ...leaders.map(({ path }, place) => [path, 1 / (1 + place)] as const)]);
-  const ranks = [...graphOf(corpus).rank(seeds)].sort(([, a], [, b]) => b - a).map(([path]) => path);
+  // Imports alone would put tiny utilities first, and one folder's files before all others.
+  const weighed = [...graphOf(corpus).rank(seeds)].map(
+    ([path, rank]) =>
+      [
+        path,
+        (leaders.length > 0 ? rank : Math.sqrt(rank)) * Math.min(600, corpus.blobOf(path)?.lines ?? 0) ** 0.7,
+      ] as const,
+  );
+  const folders = Map.groupBy(
+    weighed.sort(([, a], [, b]) => b - a),
+    ([path]) => folderOf(path),
+  );
+  const ranks = [...folders.values()]
+    .flatMap((files) => files.map(([path, weight], place) => [path, weight / Math.sqrt(1 + place)] as const))
+    .sort(([, a], [, b]) => b - a)
+    .map(([path]) => path);
   return [...new Set([...leaders.slice(0, 3).map(({ path }) => path), ...ranks])].filter(isCode);
 }
 
@@ -55,9 +70,9 @@ function headingsOf(corpus: Corpus, path: string, ranking: Ranking | undefined):
           .slice(0, HEADINGS_MAX - 2)
       : [];
   const all = corpus.source(path)?.outline.definitions ?? [];
-  const main = all.filter(
-    ({ owner, name, kind }) => (!owner || kind === "type") && kind !== "module" && !name.startsWith("_"),
-  );
+  const isMain = ({ name, kind }: Definition): boolean =>
+    /^(type|function|method)$/.test(kind) && !name.startsWith("_");
+  const main = all.some(isMain) ? all.filter(isMain) : all.filter(({ kind }) => kind !== "module");
   const weighed = main
     .sort((a, b) => b.end - b.start - (a.end - a.start))
     .slice(0, WEIGHED_HEADINGS_MAX)
@@ -67,7 +82,9 @@ function headingsOf(corpus: Corpus, path: string, ranking: Ranking | undefined):
         corpus.filesWhere("referenced", definition.name, 50).slice(0, 100).length /
         Math.max(1, corpus.filesWhere("defined", definition.name, 10).length) ** 2,
     }));
-  const used = weighed.sort((a, b) => b.users - a.users).map(({ definition }) => definition);
+  const worth = ({ definition: { start, end }, users }: (typeof weighed)[number]): number =>
+    Math.log(1 + users) * Math.log(2 + end - start);
+  const used = weighed.sort((a, b) => worth(b) - worth(a)).map(({ definition }) => definition);
   return [...new Set([...matching, ...used])].slice(0, HEADINGS_MAX).sort((a, b) => a.line - b.line);
 }
 

@@ -1,12 +1,12 @@
 /** The code that a task is about, so that a child starts with it instead of searching for it. */
 import { oneLine } from "../../base/text.ts";
 import { type Corpus, describeGap, type Located } from "../corpus.ts";
-import { roleOf } from "../kinds.ts";
+import { isProse, roleOf } from "../kinds.ts";
 import { chunksOf, type Ranking, rank } from "../rank/find.ts";
 import { type Chunk, fullName } from "../source.ts";
 import { termsIn } from "../terms.ts";
 import { graphOf } from "./graph.ts";
-import { usersOf, usesIn } from "./uses.ts";
+import { Sought, type Use } from "./uses.ts";
 
 export interface Pack {
   text: string;
@@ -41,23 +41,36 @@ function subjectsOf(corpus: Corpus, ranking: Ranking): Piece[] {
   const { candidates, named, query, pointers } = ranking;
   const top = candidates[0]?.score ?? 0;
   const isPointedAt = (path: string): boolean => pointers.some((each) => each.path === path && each.sureness >= 0.5);
+  const hasSource = candidates.some(({ path }) => roleOf(path) === "source");
+  const isWorkable = (path: string): boolean =>
+    roleOf(path) === "aside" ? !hasSource : roleOf(path) !== "text" || !isProse(path);
   const files = candidates.filter(
     ({ path, score }, place) =>
-      isPointedAt(path) || (place < FILES_MAX && top - score < SCORE_GAP_MAX && roleOf(path) !== "text"),
+      isPointedAt(path) || (place < FILES_MAX && top - score < SCORE_GAP_MAX && isWorkable(path)),
   );
+  const bestMatch = Math.max(1e-9, ...files.map(({ chunks }) => chunks[0]?.score ?? 0));
   const matching = files.flatMap((candidate) => {
-    const odds = Math.exp((isPointedAt(candidate.path) ? 0 : candidate.score - top) / 3);
+    const {
+      path,
+      score: own,
+      chunks: [first],
+    } = candidate;
+    // A brief also names files to keep away from, so a mention counts only as far as the file's code matches.
+    const odds =
+      Math.max(Math.exp((own - top) / 3), isPointedAt(path) ? 0.5 : 0) * (0.1 + (first?.score ?? 0) / bestMatch);
     const chunks = chunksOf(corpus, ranking, candidate).filter(
-      ({ chunk }) => chunk.definition || roleOf(candidate.path) === "text",
+      ({ chunk }) => chunk.definition || roleOf(path) === "text" || isPointedAt(path),
     );
-    return chunks.slice(0, 24).map(({ chunk, score }) => ({ path: candidate.path, chunk, odds: odds * score ** 1.5 }));
+    return chunks.slice(0, 24).map(({ chunk, score }) => ({ path, chunk, odds: odds * score ** 1.5 }));
   });
   const spelt = named
     .filter(({ name }) => (query.names.get(name) ?? 0) >= 1)
     .sort((a, b) => b.weight - a.weight)
     .flatMap(({ name, paths }) => {
       const likely = paths.filter((path) => files.some((each) => each.path === path));
-      return corpus.definitionsIn(likely.length > 0 ? likely : paths.length === 1 ? paths : [], name).slice(0, 2);
+      return corpus
+        .definitionsIn(likely.length > 0 ? likely : paths.length === 1 ? paths.filter(isWorkable) : [], name)
+        .slice(0, 2);
     });
   return [...spelt.slice(0, SUBJECTS_MAX).map(whole), ...matching.sort((a, b) => b.odds - a.odds)];
 }
@@ -134,7 +147,7 @@ class Packer {
   }
 
   add(text: string): boolean {
-    if (text.length + 1 > this.room) return false;
+    if (text.length + 1 > this.room || this.pack.text.includes(`\n${text}`)) return false;
     this.pack.text += `${this.#title}\n${text}`;
     this.#title = "";
     return true;
@@ -202,15 +215,18 @@ export async function packFor(corpus: Corpus, ranking: Ranking, charsMax: number
   const uses = subjects.slice(0, 4).flatMap(({ path, chunk: { definition } }) => {
     if (!definition) return [];
     const isUnique = corpus.filesWhere("defined", definition.name, 4).length === 1;
-    const users = usersOf(corpus, definition.name, [path])
+    const sought = new Sought(corpus, /^[\w$]+$/.test(definition.owner ?? "") ? fullName(definition) : definition.name);
+    const users = sought
+      .users()
       .slice(0, 200)
-      .filter((user) => isUnique || graphOf(corpus).closeness(user, path) > 0);
-    const usesOf = (isTest: boolean) =>
+      .filter((user) => roleOf(user) !== "aside" && (isUnique || graphOf(corpus).closeness(user, path) > 0));
+    const usesOf = (isTest: boolean): Use[] =>
       users
         .filter((user) => (roleOf(user) === "test") === isTest)
         .slice(0, 6)
         .flatMap((user) =>
-          usesIn(corpus, user, definition.name)
+          sought
+            .usesIn(user)
             .filter(({ within }) => within)
             .slice(0, 2),
         );
@@ -236,7 +252,7 @@ export async function packFor(corpus: Corpus, ranking: Ranking, charsMax: number
   const tests = [...uses.flatMap((each) => each.tests.slice(0, 2)), ...matchingTests].flatMap(({ path, within }) =>
     within ? { path, definition: within } : [],
   );
-  for (const test of tests.slice(1, 5)) packer.list(test);
+  for (const test of tests.slice(1, 5)) if (test.definition !== tests[0]?.definition) packer.list(test);
   if (tests[0] && !packer.quote(whole(tests[0]), QUOTE_LINES_MAX / 4)) packer.list(tests[0]);
   packer.begin("May also matter", 1);
   for (const { path, chunk } of candidates.slice(0, 40))

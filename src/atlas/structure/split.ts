@@ -6,8 +6,7 @@ import type { Corpus } from "../corpus.ts";
 import { folderOf, roleOf, topicOf } from "../kinds.ts";
 import { type Node, partition } from "./clusters.ts";
 import { graphOf } from "./graph.ts";
-import { lastName, type Targets } from "./targets.ts";
-import { definitionsOf } from "./uses.ts";
+import type { Targets } from "./targets.ts";
 
 export interface Touched {
   path: string;
@@ -36,8 +35,10 @@ const BONDS = { import: 2, test: 6, folder: 1 };
 /** Files whose text fits a regular expression, with the lines. Only what the index may hold is listed. */
 export async function matchesOf(git: Git, corpus: Corpus, pattern: string): Promise<Touched[]> {
   const { tree, keys } = corpus.manifest;
+  const isListed = (path: string): boolean =>
+    keys.has(path) && corpus.shelf.byKey.get(keys.get(path) ?? "")?.skipped !== "private";
   const grep = (syntax: string): ReturnType<Git["run"]> =>
-    git.run(["grep", "-z", "-n", "-o", "-I", syntax, "-e", pattern, tree], { allow: [1, 128] });
+    git.run(["grep", "-z", "-n", "-I", syntax, "-e", pattern, tree], { allow: [1, 128] });
   let found = await grep("-P");
   if (/USE_LIBPCRE/.test(found.stderr)) found = await grep("-E");
   if (found.code === 128)
@@ -51,20 +52,18 @@ export async function matchesOf(git: Git, corpus: Corpus, pattern: string): Prom
     // Each field but the first begins with the rest of the previous match.
     const field = fields[at] ?? "";
     const path = field.slice((at === 0 ? 0 : field.indexOf("\n") + 1) + tree.length + 1);
-    if (keys.has(path)) lines.set(path, (lines.get(path) ?? new Set<number>()).add(Number(fields[at + 1])));
+    if (isListed(path)) lines.set(path, (lines.get(path) ?? new Set<number>()).add(Number(fields[at + 1])));
   }
   return [...lines].map(([path, numbers]) => ({ path, lines: [...numbers] }));
 }
 
 /** With both, `files` narrows where the symbols and the pattern's `matches` count. Comments and docs count too, as a rename must reach them. */
-export function touchpointsOf(corpus: Corpus, { files, symbols }: Targets, matches: Touched[] | undefined): Touched[] {
+export function touchpointsOf({ files, symbols }: Targets, matches: Touched[] | undefined): Touched[] {
   if (symbols.length === 0 && !matches) return files.sort().map((path) => ({ path, lines: [] }));
-  const definers = new Set(symbols.flatMap((symbol) => definitionsOf(corpus, symbol)).map(({ path }) => path));
-  const uses = symbols
-    .map(lastName)
-    .flatMap((name) =>
-      corpus.filesMentioning(name).map((path) => ({ path, lines: corpus.source(path)?.linesUsing(name, true) ?? [] })),
-    );
+  const definers = new Set(symbols.flatMap(({ definitions }) => definitions.map(({ path }) => path)));
+  const uses = symbols.flatMap((sought) =>
+    sought.users(true).map((path) => ({ path, lines: sought.linesIn(path, true) })),
+  );
   const scope = new Set(files);
   const all = [...uses, ...(matches ?? [])].filter(
     ({ path, lines }) => lines.length > 0 && (scope.size === 0 || scope.has(path)),

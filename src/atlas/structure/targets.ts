@@ -1,17 +1,19 @@
 /** What a list of names and paths stands for. */
+
 import { Failure } from "../../base/errors.ts";
 import { fitsPath } from "../../base/glob.ts";
 import { listOf } from "../../base/text.ts";
 import type { Corpus } from "../corpus.ts";
 import { baseOf } from "../kinds.ts";
+import { languageOf } from "../parse/languages.ts";
+import { Sought } from "./uses.ts";
 
 export interface Targets {
   files: string[];
-  /** Each a name, or Owner.name. */
-  symbols: string[];
+  symbols: Sought[];
+  /** About those that stand for nothing. */
+  problem?: string;
 }
-
-export const lastName = (symbol: string): string => symbol.slice(symbol.lastIndexOf(".") + 1);
 
 /** A file, a folder or a glob from the repository's top; failing that, the end of some path. */
 export function filesNamed(corpus: Corpus, given: string): string[] {
@@ -25,33 +27,35 @@ export function filesNamed(corpus: Corpus, given: string): string[] {
   return within.length > 0 ? within : corpus.withBase(baseOf(path)).filter((each) => each.endsWith(`/${path}`));
 }
 
+function isSymbol(corpus: Corpus, symbol: string): boolean {
+  const sought = new Sought(corpus, symbol);
+  // A library's function, or a name in a string or in a language that is not parsed, has uses and no definition.
+  return sought.definitions.length > 0 || sought.users(true).some((path) => sought.linesIn(path, true).length > 0);
+}
+
+/** Throws only if none is known. */
 export function targetsOf(corpus: Corpus, given: readonly string[]): Targets {
-  const targets: Targets = { files: [], symbols: [] };
+  const [files, symbols] = [new Set<string>(), new Set<string>()];
   const unknown: string[] = [];
-  for (const each of given.map((text) => text.trim().replace(/\(\)$/, ""))) {
+  for (const each of given.map((text) => text.trim().replace(/\(\)$|:\d+(-\d+)?$/, ""))) {
     const symbol = each
       .split(/::|[.#]/)
       .slice(-2)
       .join(".");
-    const isName = /^[\p{L}_$~][\p{L}\d_$]*(\.[\p{L}_$~][\p{L}\d_$]*)?$/u.test(symbol) && !each.includes("/");
-    const isDefined = (name: string): boolean => corpus.filesWhere("defined", name).length > 0;
-    const files = isName && isDefined(symbol) ? [] : filesNamed(corpus, each);
-    if (files.length > 0) targets.files = targets.files.concat(files);
-    else if (isName && isDefined(symbol)) targets.symbols.push(symbol);
-    // A module's name before the dot is no owner, and a library's function has uses and no definition.
-    else if (isName && corpus.filesWhere("referenced", lastName(symbol)).length > 0 && !/\.\w{1,3}$/.test(symbol))
-      targets.symbols.push(lastName(symbol));
-    else
-      unknown.push(
-        corpus.manifest.excluded.has(each) ? `${each} (left out as ${corpus.manifest.excluded.get(each)?.why})` : each,
-      );
+    const isName = /^[\p{L}_$][\p{L}\d_$]*(\.[\p{L}_$][\p{L}\d_$]*)?$/u.test(symbol) && !each.includes("/");
+    const excluded = corpus.manifest.excluded.get(each);
+    const named = isName && corpus.filesWhere("defined", symbol).length > 0 ? [] : filesNamed(corpus, each);
+    for (const path of named) files.add(path);
+    if (named.length > 0) continue;
+    if (isName && !excluded && !languageOf(each) && isSymbol(corpus, symbol)) symbols.add(symbol);
+    else unknown.push(excluded ? `${each} (left out as ${excluded.why})` : each);
   }
-  if (unknown.length > 0) {
-    const more = corpus.coverage.pending > 0 ? " The index is still being built, so it may yet appear." : "";
+  const more = corpus.coverage.pending > 0 ? " The index is still being built, so it may yet appear." : "";
+  const problem = unknown.length > 0 ? `The index has no file or symbol named ${listOf(unknown)}.${more}` : undefined;
+  if (problem && files.size + symbols.size === 0)
     throw new Failure(
       "usage",
-      `The index has no file or symbol named ${listOf(unknown)}.${more} Give a path from the repository's top, or a name as the code spells it.`,
+      `${problem} Give a path from the repository's top, or a name as the code spells it. Ignored and very large files are not indexed.`,
     );
-  }
-  return { files: [...new Set(targets.files)], symbols: [...new Set(targets.symbols)] };
+  return { files: [...files], symbols: [...symbols].map((symbol) => new Sought(corpus, symbol)), problem };
 }
