@@ -1,6 +1,8 @@
 /** MCP tools as a model meets them. Past a size budget their definitions load on demand. */
+
 import * as z from "zod/mini";
 import { Failure } from "../base/errors.ts";
+import { isObject } from "../base/json.ts";
 import { clipMiddle, head, listOf, oneLine, plural } from "../base/text.ts";
 import type { ToolSpec } from "../log/messages.ts";
 import type { Agent } from "../log/state.ts";
@@ -145,8 +147,7 @@ export function runMcpTool(name: string, input: string, context: ToolContext): P
   const own = [find, resources].find(({ spec }) => spec.name === name);
   if (own || !name.startsWith(MCP_PREFIX)) return own?.run(input, context);
   const args = parseJson(input, name, true);
-  if (typeof args !== "object" || args === null || Array.isArray(args))
-    throw new Failure("usage", `Nothing ran: the arguments of ${name} must be one JSON object.`);
+  if (!isObject(args)) throw new Failure("usage", `Nothing ran: the arguments of ${name} must be one JSON object.`);
   return requireMcp(context)
     .call(userOf(context), name, { ...args })
     .then((shown) => resultOf(shown, context));

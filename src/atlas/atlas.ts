@@ -1,9 +1,10 @@
 /** Keeps the index in step with whichever trees it is asked about. */
+
 import { readFileSync, writeFileSync } from "node:fs";
 import { unlessMissing } from "../base/errors.ts";
 import type { Git } from "../workspace/git.ts";
 import { Corpus, type Coverage } from "./corpus.ts";
-import { roleOf } from "./kinds.ts";
+import { ROLES, roleOf } from "./kinds.ts";
 import { Manifest, type Privacy } from "./manifest.ts";
 import { Shelf } from "./shelf.ts";
 import { Builder } from "./store/builder.ts";
@@ -27,7 +28,6 @@ export interface Asking {
 
 const CORPORA_MAX = 4;
 const UNUSED_DAYS_MAX = 14;
-const ORDER = ["source", "test", "aside", "text"];
 
 export class Atlas {
   readonly #path: string;
@@ -106,7 +106,7 @@ export class Atlas {
     this.#corpora = [corpus, ...this.#corpora.filter((each) => each.manifest !== manifest)].slice(0, CORPORA_MAX);
     if (corpus.coverage.pending === 0 || this.#isClosed) return corpus;
     const byRole = Map.groupBy(new Set(corpus.pending), (key): string => roleOf(manifest.paths.get(key)?.[0] ?? ""));
-    builder.want(ORDER.flatMap((role) => byRole.get(role) ?? []));
+    builder.want(ROLES.flatMap((role) => byRole.get(role) ?? []));
     const over = AbortSignal.any([
       ...(signal ? [signal] : []),
       ...(Number.isFinite(waitMs) ? [AbortSignal.timeout(waitMs)] : []),

@@ -1,7 +1,9 @@
 /** What a path says about a file. */
 import { languageOf } from "./parse/languages.ts";
 
-export type Role = "source" | "test" | "aside" | "text";
+/** What matters most comes first. */
+export const ROLES = ["source", "test", "aside", "text"] as const;
+export type Role = (typeof ROLES)[number];
 
 const KEYS =
   /(^|\/)(\.env(rc|[._-](?!example|sample|template)[^/]*)?|\.netrc|\.npmrc|\.pypirc|\.pgpass|\.htpasswd|\.git-credentials|id_(rsa|dsa|ecdsa|ed25519)|(credentials|secrets?)\.(json|ya?ml|toml))$|\.(env|pem|key|p12|pfx|jks|keystore|tfstate(\.backup)?|tfvars)$/i;

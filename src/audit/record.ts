@@ -1,5 +1,7 @@
 /** One line of the trail. The format is for good: later versions may add members, and keep these and the hash rule. */
+
 import { digest } from "../base/hash.ts";
+import { isObject } from "../base/json.ts";
 import { head } from "../base/text.ts";
 import type { AuditEntry } from "./entry.ts";
 
@@ -88,8 +90,7 @@ export function isSealed(line: string): boolean {
 export function parseObject(text: string): Record<string, unknown> | undefined {
   try {
     const value: unknown = JSON.parse(text);
-    const isObject = typeof value === "object" && value !== null && !Array.isArray(value);
-    return isObject ? (value as Record<string, unknown>) : undefined;
+    return isObject(value) ? value : undefined;
   } catch {
     return undefined;
   }

@@ -1,6 +1,7 @@
 import { hostname, userInfo } from "node:os";
 import { Failure, isDiskFull, messageOf } from "../base/errors.ts";
 import type { Environment, Folders } from "../base/paths.ts";
+import { within } from "../base/wait.ts";
 import type { AuditSettings } from "../settings/access-schema.ts";
 import type { AuditEntry, Trail } from "./entry.ts";
 import { auditFolder, type Mark } from "./files.ts";
@@ -108,17 +109,6 @@ class FileTrail implements Trail {
     this.#shipper ??= import("./live.ts").then(({ LiveShipper }) => new LiveShipper(this.#options));
     return this.#shipper;
   }
-}
-
-/** Waits for `work`, which goes on in any case, but not for longer than `ms`. */
-function within(ms: number, work: Promise<void>): Promise<void> {
-  return new Promise((resolve) => {
-    const timer = setTimeout(resolve, ms);
-    void work.finally(() => {
-      clearTimeout(timer);
-      resolve();
-    });
-  });
 }
 
 /** Touches no file until the first record. */

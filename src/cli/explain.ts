@@ -1,10 +1,11 @@
 /** Says what a session would decide, by the very code that it decides with. Nothing runs, and nothing is recorded. */
+
 import { resolve } from "node:path";
 import { EXIT, Failure } from "../base/errors.ts";
+import { isObject } from "../base/json.ts";
 import { oneLine } from "../base/text.ts";
 import type { State } from "../log/state.ts";
 import { KEY_VARIABLES } from "../models/select.ts";
-import { isObject } from "../policy/fields.ts";
 import { judgeFile } from "../policy/files.ts";
 import { type CommandRuling, judgeCommand } from "../policy/judge-command.ts";
 import { judgeHost } from "../policy/judge-host.ts";

@@ -1,4 +1,5 @@
 /** The interactive OAuth login: authorization code with PKCE. Only `divisi mcp login` runs it. */
+
 import {
   checkResourceAllowed,
   discoverOAuthServerInfo,
@@ -13,7 +14,7 @@ import {
 import { Failure, messageOf } from "../base/errors.ts";
 import type { Environment, Folders } from "../base/paths.ts";
 import { oneLine } from "../base/text.ts";
-import { within } from "../sandbox/job.ts";
+import { within } from "../base/wait.ts";
 import type { HttpServer } from "../settings/servers.ts";
 import { expandVariables } from "../settings/variables.ts";
 import { openCallback } from "./callback.ts";

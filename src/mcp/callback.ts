@@ -1,7 +1,8 @@
 /** The loopback address to which a browser brings the outcome of a login. */
+
 import { randomUUID } from "node:crypto";
 import { errorCode, Failure } from "../base/errors.ts";
-import { within } from "../sandbox/job.ts";
+import { within } from "../base/wait.ts";
 
 const CLOSE_MS = 1000;
 

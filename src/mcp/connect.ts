@@ -4,6 +4,7 @@ import { basename } from "node:path";
 import { pathToFileURL } from "node:url";
 import { Client, SdkError, SdkErrorCode, SdkHttpError } from "@modelcontextprotocol/client";
 import { errorCode, Failure, messageOf } from "../base/errors.ts";
+import { unlessAborted } from "../base/wait.ts";
 import { Connection } from "./connection.ts";
 import { explain, isAnswer } from "./failures.ts";
 import { HttpWire } from "./http.ts";
@@ -13,7 +14,6 @@ import { startOf } from "./start-folder.ts";
 import { ProcessWire } from "./stdio.ts";
 import { type Program, type Target, titleOf } from "./target.ts";
 import type { Caller } from "./types.ts";
-import { unlessAborted } from "./wait.ts";
 import type { Wire } from "./wire.ts";
 
 /** Nothing tells a client that its roots have been applied, and until then a server uses those of its arguments. */

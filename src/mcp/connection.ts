@@ -1,12 +1,13 @@
 /** Requests to one running server. */
+
 import { type Client, ProtocolErrorCode, type RequestOptions } from "@modelcontextprotocol/client";
 import * as z from "zod/mini";
+import { isObject } from "../base/json.ts";
 import type { Folders } from "../base/paths.ts";
 import { head } from "../base/text.ts";
 import { explain, isAnswer, isBroken, isTimeout } from "./failures.ts";
 import { DESCRIPTION_CHARS_MAX, type Listing, toolsOf } from "./listing.ts";
 import { contentBlock, promptText, resourceBlock } from "./results.ts";
-import { isRecord } from "./schema.ts";
 import { logPathOf } from "./server-log.ts";
 import { type Target, titleOf } from "./target.ts";
 import type { McpPrompt, McpResource, McpResult } from "./types.ts";
@@ -91,7 +92,7 @@ export class Connection {
   call(name: string, args: Record<string, unknown>, signal: AbortSignal): Promise<McpResult> {
     const schema = this.#definitions.find((tool) => tool.name === name)?.inputSchema;
     // Given the definition, the SDK never retries. Without its output schema, it never rejects a call that has run.
-    const toolDefinition = { name, inputSchema: { ...(isRecord(schema) && schema), type: "object" as const } };
+    const toolDefinition = { name, inputSchema: { ...(isObject(schema) && schema), type: "object" as const } };
     return this.#request(signal, (options) =>
       this.#client.callTool({ name, arguments: args }, { ...options, toolDefinition }).then(
         ({ content, structuredContent, isError }) => ({
@@ -172,7 +173,7 @@ export class Connection {
 
   async #list(options: RequestOptions): Promise<Listing> {
     const entries = await this.#pages("tools", "tools/list", "tools", options);
-    this.#definitions = entries.filter(isRecord);
+    this.#definitions = entries.filter(isObject);
     const instructions = this.#client.getInstructions();
     return {
       tools: toolsOf(entries, (tool, why) =>

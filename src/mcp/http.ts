@@ -1,4 +1,5 @@
 /** Streamable HTTP, with the server's headers or its stored login. */
+
 import { randomUUID } from "node:crypto";
 import {
   type FetchLike,
@@ -8,7 +9,7 @@ import {
 } from "@modelcontextprotocol/client";
 import { Failure } from "../base/errors.ts";
 import type { Environment } from "../base/paths.ts";
-import { within } from "../sandbox/job.ts";
+import { within } from "../base/wait.ts";
 import { loginAdvice } from "./logins.ts";
 import { networkFor } from "./network.ts";
 import { type Endpoint, titleOf } from "./target.ts";

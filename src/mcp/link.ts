@@ -1,13 +1,13 @@
 /** One caller's hold on one server, across the server's deaths and restarts. */
+
 import { Failure, messageOf } from "../base/errors.ts";
 import type { Environment, Folders } from "../base/paths.ts";
-import { within } from "../sandbox/job.ts";
+import { unlessAborted, within } from "../base/wait.ts";
 import type { Connection } from "./connection.ts";
 import { type Listing, readListing, writeListing } from "./listing.ts";
 import { type Target, titleOf } from "./target.ts";
 import type { Tokens } from "./tokens.ts";
 import type { Caller } from "./types.ts";
-import { unlessAborted } from "./wait.ts";
 
 /** Loading the SDK holds up everything else, so the first model request gets to leave before it. */
 const WARM_UP_DELAY_MS = 150;

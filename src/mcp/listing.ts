@@ -1,11 +1,13 @@
 /** What a server offers, checked and bounded, and its copy on disk. */
+
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
 import * as z from "zod/mini";
 import { writeAtomically } from "../base/atomic-file.ts";
+import { isObject } from "../base/json.ts";
 import type { Folders } from "../base/paths.ts";
 import { head, oneLine } from "../base/text.ts";
-import { adaptSchema, isRecord } from "./schema.ts";
+import { adaptSchema } from "./schema.ts";
 
 const NAME_CHARS_MAX = 256;
 export const DESCRIPTION_CHARS_MAX = 2000;
@@ -31,7 +33,7 @@ export type Listing = z.infer<typeof LISTING>;
 /** Each entry is judged by itself, so that a bad one costs only that tool. `onUnfit` gets its name and why. */
 export function toolsOf(entries: readonly unknown[], onUnfit: (name: string, why: string) => void): Listing["tools"] {
   const tools: Listing["tools"] = [];
-  const byName = Map.groupBy(entries.filter(isRecord), ({ name }) => (typeof name === "string" ? name : ""));
+  const byName = Map.groupBy(entries.filter(isObject), ({ name }) => (typeof name === "string" ? name : ""));
   for (const [name, [entry = {}, ...repeats]] of byName) {
     const parameters = adaptSchema(entry.inputSchema);
     const refuse = (why: string): void => onUnfit(oneLine(name, 80), why);
@@ -44,7 +46,7 @@ export function toolsOf(entries: readonly unknown[], onUnfit: (name: string, why
         name,
         description: head(description, DESCRIPTION_CHARS_MAX),
         parameters: { ...parameters, type: "object" },
-        readOnly: isRecord(entry.annotations) && entry.annotations.readOnlyHint === true,
+        readOnly: isObject(entry.annotations) && entry.annotations.readOnlyHint === true,
       });
     }
   }

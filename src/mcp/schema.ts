@@ -2,6 +2,7 @@
  * Rewrites a tool's input schema into the part of JSON Schema that every provider accepts. What cannot be kept as a
  * constraint goes into the description: the server still checks the arguments against its own schema.
  */
+import { isObject } from "../base/json.ts";
 import { head } from "../base/text.ts";
 
 type Schema = Record<string, unknown>;
@@ -24,9 +25,7 @@ const PARAMETER_NAME = /^[\w.-]{1,64}$/;
 class Unfit extends Error {}
 class TooLarge extends Error {}
 
-export const isRecord = (value: unknown): value is Schema =>
-  typeof value === "object" && value !== null && !Array.isArray(value);
-const recordOf = (value: unknown): Schema => (isRecord(value) ? value : {});
+const recordOf = (value: unknown): Schema => (isObject(value) ? value : {});
 const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
 const distinct = <Item>(items: Item[]): Item[] => [
   ...new Map(items.map((item) => [JSON.stringify(item), item])).values(),
@@ -37,7 +36,7 @@ const valuesOf = (schema: Schema): unknown[] => ("const" in schema ? [schema.con
 function merged(first: Schema, second: Schema): Schema {
   const both = { ...first, ...second };
   if (first.required && second.required) both.required = [...listOf(first.required), ...listOf(second.required)];
-  if (!isRecord(first.properties) || !isRecord(second.properties)) return both;
+  if (!isObject(first.properties) || !isObject(second.properties)) return both;
   const earlier = new Map(Object.entries(first.properties));
   const later = Object.entries(second.properties).map(([name, schema]) => [
     name,
@@ -114,7 +113,7 @@ class Adapter {
       };
     }
     if (type === "array") {
-      const given = left > 0 ? [...listOf(schema.prefixItems), ...[schema.items].flat()].filter(isRecord) : [];
+      const given = left > 0 ? [...listOf(schema.prefixItems), ...[schema.items].flat()].filter(isObject) : [];
       const items = given.length === 1 ? inner(given[0]) : eitherOf(given.map(inner));
       return { items, ...numbers(schema, ["minItems", "maxItems"], REPEATS_MAX) };
     }
@@ -126,7 +125,7 @@ class Adapter {
       ...(entries.length > 0 && { properties: Object.fromEntries(entries.map(([key, value]) => [key, inner(value)])) }),
       ...(required.length > 0 && { required }),
       ...(typeof others === "boolean" && { additionalProperties: others }),
-      ...(isRecord(others) && { additionalProperties: Object.keys(others).length === 0 || inner(others) }),
+      ...(isObject(others) && { additionalProperties: Object.keys(others).length === 0 || inner(others) }),
     };
   }
 
@@ -177,7 +176,7 @@ function asOneObject(schema: Schema): Schema {
 
 /** The adapted schema, or why there is none. */
 export function adaptSchema(input: unknown): Schema | string {
-  if (input !== undefined && input !== null && !isRecord(input)) return "its schema is not an object";
+  if (input !== undefined && input !== null && !isObject(input)) return "its schema is not an object";
   const root = recordOf(input);
   for (const depth of DEPTHS) {
     try {

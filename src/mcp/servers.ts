@@ -1,8 +1,9 @@
 /** The MCP client. Nothing that this file imports loads the SDK, so a cached offer costs a session no time. */
+
 import { Failure, messageOf } from "../base/errors.ts";
 import type { Environment, Folders } from "../base/paths.ts";
 import { listOf, printable } from "../base/text.ts";
-import { within } from "../sandbox/job.ts";
+import { within } from "../base/wait.ts";
 import type { ServerSettings } from "../settings/servers.ts";
 import { aliasOf } from "./aliases.ts";
 import { Link } from "./link.ts";

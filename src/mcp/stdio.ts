@@ -1,8 +1,9 @@
 /** A server's process. The SDK's own transport would leave its children, and itself if Divisi were killed. */
+
 import { randomUUID } from "node:crypto";
 import { type JSONRPCMessage, ReadBuffer, serializeMessage } from "@modelcontextprotocol/client";
+import { within } from "../base/wait.ts";
 import type { Launch } from "../sandbox/access.ts";
-import { within } from "../sandbox/job.ts";
 import { JOB_VARIABLE, killStrays, OWNER, signalProcess, startReaper, tellReaper } from "../sandbox/reaper.ts";
 import { appendToLog } from "./server-log.ts";
 import { FLOODED, MESSAGE_BYTES_MAX, type Wire } from "./wire.ts";

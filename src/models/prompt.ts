@@ -4,6 +4,7 @@ import type {
   LanguageModelV3Prompt,
   SharedV3ProviderOptions,
 } from "@ai-sdk/provider";
+import { isObject } from "../base/json.ts";
 import type { Message, ReplyPart, ToolSpec } from "../log/messages.ts";
 
 type AssistantContent = Extract<LanguageModelV3Message, { role: "assistant" }>["content"];
@@ -82,7 +83,7 @@ function parseObject(json: string): object {
   try {
     const mended = json.toWellFormed().replace(ESCAPED_SURROGATE, (match, half) => (half ? "\\ufffd" : match));
     const value: unknown = JSON.parse(mended);
-    return typeof value === "object" && value !== null && !Array.isArray(value) ? value : {};
+    return isObject(value) ? value : {};
   } catch {
     return {};
   }

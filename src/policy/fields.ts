@@ -1,10 +1,7 @@
 /** Finding named fields in JSON from a server or a model. */
+
 import { fitsWildcard } from "../base/glob.ts";
-
-export type JsonObject = Record<string, unknown>;
-
-export const isObject = (value: unknown): value is JsonObject =>
-  typeof value === "object" && value !== null && !Array.isArray(value);
+import { isObject } from "../base/json.ts";
 
 /** Servers differ in how they spell a name: birthDate, birth_date and Birth-Date are one field. */
 export const plainName = (name: string): string => name.toLowerCase().replace(/[\s_-]/g, "");

@@ -1,6 +1,7 @@
 /** Drops whole records from a result. A record is the innermost item of a list that has the filter's field. */
+import { isObject } from "../base/json.ts";
 import type { RecordFilter } from "../settings/access-schema.ts";
-import { fitsAny, isBlocked, isObject, itemsOf, leavesOf, pathOf, valuesAt, valuesWithin } from "./fields.ts";
+import { fitsAny, isBlocked, itemsOf, leavesOf, pathOf, valuesAt, valuesWithin } from "./fields.ts";
 
 type Verdict = "kept" | "dropped" | undefined;
 

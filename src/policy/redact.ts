@@ -1,5 +1,6 @@
 /** Blanks named fields, their values wherever else they appear, and whatever fits a pattern. */
-import { isNamed, isObject, leavesOf, pairOf, pathOf, plainName, valuesWithin } from "./fields.ts";
+import { isObject } from "../base/json.ts";
+import { isNamed, leavesOf, pairOf, pathOf, plainName, valuesWithin } from "./fields.ts";
 
 export const REDACTED = "[redacted]";
 /** A shorter value, such as a flag or an age, would be found in text that has nothing to do with it. */

@@ -1,8 +1,9 @@
 /** Turns a server's result into the text that the model and the log get. What a grant's filters cannot read is withheld. */
+import { isObject } from "../base/json.ts";
 import { formatBytes, plural } from "../base/text.ts";
 import type { McpResult } from "../mcp/types.ts";
 import type { Grant } from "../settings/access-schema.ts";
-import { isObject, leavesOf } from "./fields.ts";
+import { leavesOf } from "./fields.ts";
 import { dropRecords } from "./record-filters.ts";
 import { Redactor } from "./redact.ts";
 

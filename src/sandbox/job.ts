@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { within } from "../base/wait.ts";
 import { Output } from "./output.ts";
 import { JOB_VARIABLE, killStrays, OWNER, signalProcess, startReaper, tellReaper } from "./reaper.ts";
 
@@ -19,17 +20,6 @@ export interface JobOptions {
   cwd: string;
   env: Record<string, string>;
   spillPath: string;
-}
-
-/** Whether `promise` settles within `ms`. */
-export async function within(ms: number, promise: Promise<unknown>): Promise<boolean> {
-  const { promise: late, resolve } = Promise.withResolvers<boolean>();
-  const timer = setTimeout(resolve, ms, false);
-  try {
-    return await Promise.race([promise.then(() => true), late]);
-  } finally {
-    clearTimeout(timer);
-  }
 }
 
 /** One command and everything that it starts. */

@@ -1,7 +1,8 @@
 import { join } from "node:path";
 import { Failure } from "../base/errors.ts";
+import { within } from "../base/wait.ts";
 import type { Access, Launch } from "./access.ts";
-import { Job, within } from "./job.ts";
+import { Job } from "./job.ts";
 import { Launcher, type Place } from "./launcher.ts";
 import { JOB_VARIABLE, OWNER, startReaper } from "./reaper.ts";
 

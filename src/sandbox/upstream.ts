@@ -1,11 +1,12 @@
 /** How the proxy gets to a host: directly, or through the user's own proxy. */
+
 import { lookup } from "node:dns/promises";
 import { BlockList, connect, isIP, type Socket } from "node:net";
 import { errorCode, messageOf } from "../base/errors.ts";
 import type { Environment } from "../base/paths.ts";
 import { proxyFor } from "../base/proxy.ts";
+import { within } from "../base/wait.ts";
 import { readHead } from "./http-head.ts";
-import { within } from "./job.ts";
 
 const CONNECT_TIMEOUT_MS = 30_000;
 /** Behind a proxy there may be no name service at all. */

@@ -1,9 +1,9 @@
 import * as fs from "node:fs";
-import { join } from "node:path";
 import { applyEdits, createScanner, findNodeAtLocation, modify, parseTree } from "jsonc-parser/lib/esm/main.js";
 import { writeAtomically } from "../base/atomic-file.ts";
 import { unlessMissing } from "../base/errors.ts";
 import type { Folders } from "../base/paths.ts";
+import { userFileOf } from "./files.ts";
 import { decode, parseSettings } from "./parse.ts";
 import type { Settings } from "./schema.ts";
 
@@ -39,7 +39,7 @@ export function editFile(path: string, changes: [keys: string[], value: unknown]
 
 export function editSettings(folders: Folders, changes: Settings): void {
   editFile(
-    join(folders.config, "settings.json"),
+    userFileOf(folders),
     Object.entries(changes).map(([key, value]) => [[key], value]),
   );
 }

@@ -1,5 +1,7 @@
 /** MCP servers as users write them, in the shape that other agents use too. */
+
 import * as z from "zod/mini";
+import { isObject } from "../base/json.ts";
 import { dictionary, flag, seconds, text, texts, webAddress, whole } from "./fields.ts";
 
 const common = {
@@ -46,7 +48,7 @@ const FOREIGN_KEYS = ["autoApprove", "alwaysAllow", "timeout", "trust", "transpo
 
 /** The server, or what is wrong with it. */
 export function parseServer(entry: unknown): ServerSettings | string {
-  if (typeof entry !== "object" || entry === null || Array.isArray(entry)) return "it must be an object";
+  if (!isObject(entry)) return "it must be an object";
   const own = Object.fromEntries(Object.entries(entry).filter(([key]) => !FOREIGN_KEYS.includes(key)));
   if (!("url" in own) && !("command" in own)) return 'it needs a "command" or a "url"';
   if (own.type === "sse")

@@ -1,9 +1,10 @@
 /** Reads a model's folder, and works out how the model is to be used. */
-import { createReadStream, readdirSync, statSync } from "node:fs";
+
+import { readdirSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
 import * as z from "zod/mini";
 import { Failure, messageOf, unlessMissing } from "../../base/errors.ts";
-import { digest } from "../../base/hash.ts";
+import { digest, digestFile } from "../../base/hash.ts";
 import { type Prefixes, prefixesFor } from "./prefixes.ts";
 
 export const TOKENIZER_FILE = "tokenizer.json";
@@ -75,7 +76,5 @@ async function readConfig<T>(path: string, schema: z.ZodMiniType<T>): Promise<T 
 }
 
 async function hashOf(path: string): Promise<string> {
-  const hasher = new Bun.CryptoHasher("sha256");
-  for await (const chunk of createReadStream(path, { highWaterMark: 1024 * 1024 })) hasher.update(chunk);
-  return hasher.digest("hex");
+  return (await digestFile(path, "sha256")).toString("hex");
 }

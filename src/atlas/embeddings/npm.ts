@@ -1,7 +1,9 @@
 /** Fetches the runtime with the user's npm, for its registry, credentials and proxy. No package's script is run. */
-import { createReadStream, mkdirSync, readdirSync, statSync, writeFileSync } from "node:fs";
+
+import { mkdirSync, readdirSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Failure, unlessMissing } from "../../base/errors.ts";
+import { digestFile } from "../../base/hash.ts";
 import { removeTree } from "../../base/remove.ts";
 import { oneLine, printable } from "../../base/text.ts";
 import type { Job } from "./install.ts";
@@ -53,9 +55,7 @@ function bytesIn(folder: string): number {
 }
 
 async function integrityOf(path: string): Promise<string> {
-  const hasher = new Bun.CryptoHasher("sha512");
-  for await (const chunk of createReadStream(path)) hasher.update(chunk);
-  return `sha512-${hasher.digest("base64")}`;
+  return `sha512-${(await digestFile(path, "sha512")).toString("base64")}`;
 }
 
 async function run(program: string, args: string[], cwd: string, { env, signal }: Job): Promise<void> {

@@ -1,6 +1,7 @@
 /** Includes. The compiler's search path is unknown, so the layout has to suggest it. */
+import { folderOf } from "../kinds.ts";
 import type { Import } from "../outline.ts";
-import { ancestry, closeness, type Files, folderOf, joined, memo } from "./files.ts";
+import { ancestry, closeness, type Files, joined, memo } from "./files.ts";
 
 const standard = new Set(
   (

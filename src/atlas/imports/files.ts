@@ -1,12 +1,5 @@
 /** The repository's paths, with tables that are built only when a language asks for them. The root folder is "". */
-
-export function folderOf(path: string): string {
-  return path.slice(0, Math.max(0, path.lastIndexOf("/")));
-}
-
-export function nameOf(path: string): string {
-  return path.slice(path.lastIndexOf("/") + 1);
-}
+import { baseOf, folderOf } from "../kinds.ts";
 
 /** A path that leaves the repository keeps its leading `..`, and so matches nothing. */
 export function joined(folder: string, relative: string): string {
@@ -78,7 +71,7 @@ export class Files {
   }
 
   named(name: string): readonly string[] {
-    this.byName ??= Map.groupBy(this.paths, nameOf);
+    this.byName ??= Map.groupBy(this.paths, baseOf);
     return this.byName.get(name) ?? [];
   }
 
@@ -91,7 +84,7 @@ export class Files {
   endingIn(suffix: string): readonly string[] {
     return memo(this.bySuffix, suffix, () => {
       const ending = `/${suffix}`;
-      return this.named(nameOf(suffix)).filter((path) => path === suffix || path.endsWith(ending));
+      return this.named(baseOf(suffix)).filter((path) => path === suffix || path.endsWith(ending));
     });
   }
 }

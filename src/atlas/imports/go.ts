@@ -1,5 +1,6 @@
+import { folderOf } from "../kinds.ts";
 import type { Import } from "../outline.ts";
-import { ancestry, type Files, folderOf, joined, nearest } from "./files.ts";
+import { ancestry, type Files, joined, nearest } from "./files.ts";
 
 export class GoImports {
   /** The go.mod files that declare each module path. */

@@ -1,5 +1,6 @@
+import { baseOf, folderOf } from "../kinds.ts";
 import type { Import } from "../outline.ts";
-import { type Files, folderOf, memo, nameOf, nearest } from "./files.ts";
+import { type Files, memo, nearest } from "./files.ts";
 
 export class JavaImports {
   private folders?: Map<string, string[]>;
@@ -22,8 +23,8 @@ export class JavaImports {
   private inPackage(path: string): string[] {
     const sources = (paths: readonly string[]): string[] => paths.filter((one) => /\/[^/-]+\.java$/.test(one));
     return memo(this.packages, path, () => {
-      this.folders ??= Map.groupBy(new Set(sources(this.files.paths).map(folderOf)), nameOf);
-      const folders = (this.folders.get(nameOf(path)) ?? []).filter((folder) => `/${folder}`.endsWith(`/${path}`));
+      this.folders ??= Map.groupBy(new Set(sources(this.files.paths).map(folderOf)), baseOf);
+      const folders = (this.folders.get(baseOf(path)) ?? []).filter((folder) => `/${folder}`.endsWith(`/${path}`));
       const main = folders.filter((folder) => !`/${folder}`.includes("/src/test/"));
       return (main.length > 0 ? main : folders).flatMap((folder) => sources(this.files.within(folder)));
     });

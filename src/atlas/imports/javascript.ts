@@ -1,7 +1,8 @@
 import { isBuiltin } from "node:module";
 import { parse } from "jsonc-parser";
+import { folderOf } from "../kinds.ts";
 import type { Import } from "../outline.ts";
-import { ancestry, type Files, folderOf, joined, memo, nearest } from "./files.ts";
+import { ancestry, type Files, joined, memo, nearest } from "./files.ts";
 
 const extensions = [".ts", ".tsx", ".js", ".jsx", ".mts", ".cts", ".mjs", ".cjs", ".d.ts", ".json", ".vue", ".svelte"];
 const sourcesOf: Record<string, string[]> = {

@@ -1,5 +1,6 @@
+import { baseOf, folderOf } from "../kinds.ts";
 import type { Import } from "../outline.ts";
-import { ancestry, type Files, folderOf, joined, memo, nameOf } from "./files.ts";
+import { ancestry, type Files, joined, memo } from "./files.ts";
 
 const forms = ["/__init__.py", ".py", "/__init__.pyi", ".pyi", ".pyx"];
 
@@ -45,7 +46,7 @@ export class PythonImports {
         .named("__init__.py")
         .map(folderOf)
         .filter((home) => !ancestry(folderOf(home)).some((above) => this.isPackage(above))),
-      nameOf,
+      baseOf,
     );
     return [...near, ...(this.homes.get(path.split("/")[0] as string) ?? []).map(folderOf)];
   }

@@ -1,5 +1,6 @@
+import { baseOf, folderOf } from "../kinds.ts";
 import type { Import } from "../outline.ts";
-import { ancestry, type Files, folderOf, joined, memo, nameOf, nearest } from "./files.ts";
+import { ancestry, type Files, joined, memo, nearest } from "./files.ts";
 
 /** A module's file, and the folder that holds its child modules. */
 interface Module {
@@ -38,7 +39,7 @@ export class RustImports {
     // Built without Cargo, a crate goes by its folder's name.
     if (this.files.named("Cargo.toml").length === 0)
       for (const root of this.files.named("lib.rs"))
-        memo(this.crates, nameOf(folderOf(root).replace(/\/src$/, "")), () => []).push(root);
+        memo(this.crates, baseOf(folderOf(root).replace(/\/src$/, "")), () => []).push(root);
     return this.crates;
   }
 
@@ -50,7 +51,7 @@ export class RustImports {
   }
 
   private own(file: string): Module {
-    return { file, folder: this.isRoot(file) || nameOf(file) === "mod.rs" ? folderOf(file) : file.slice(0, -3) };
+    return { file, folder: this.isRoot(file) || baseOf(file) === "mod.rs" ? folderOf(file) : file.slice(0, -3) };
   }
 
   private rootIn(folder: string): string | undefined {

@@ -1,9 +1,11 @@
 /** Hands blobs to worker processes. A parser that hangs or crashes there costs one file, and no session. */
+
 import { existsSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import { Failure } from "../../base/errors.ts";
 import { JOB_VARIABLE, OWNER } from "../../sandbox/reaper.ts";
+import { RUNTIME_COMMAND } from "../../sandbox/runtime.ts";
 import { Corrupt } from "./database.ts";
 
 const BATCH_FILES_MAX = 96;
@@ -23,10 +25,9 @@ export interface BuilderOptions {
 
 function workerCommand(databasePath: string): string[] {
   const source = join(import.meta.dir, "worker-main.ts");
-  const runtime = [process.execPath, "--no-env-file", "--no-install", "--config=/dev/null"];
   const entry = Bun.main.startsWith("/$bunfs/")
     ? [process.execPath]
-    : [...runtime, existsSync(source) ? source : Bun.main];
+    : [...RUNTIME_COMMAND, existsSync(source) ? source : Bun.main];
   return [...entry, "--atlas-worker", databasePath];
 }
 

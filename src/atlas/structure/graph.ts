@@ -35,11 +35,7 @@ export class Graph {
       const language = languageOf(path);
       const blob = language && this.#corpus.blobOf(path);
       const imports = blob ? this.#corpus.shelf.index.imports(blob.id) : [];
-      targets = language
-        ? [...new Set(imports.flatMap((each) => this.#resolver.resolve(path, language, each)))].filter(
-            (each) => each !== path,
-          )
-        : [];
+      targets = language ? [...new Set(imports.flatMap((each) => this.#resolver.resolve(path, language, each)))] : [];
       this.#imports.set(path, targets);
     }
     return targets;

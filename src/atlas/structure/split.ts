@@ -104,13 +104,9 @@ export function split(corpus: Corpus, touched: readonly Touched[], wanted?: numb
     lines.length > 0 ? 2 + lines.length : 2 + (corpus.blobOf(path)?.lines ?? 0) / 50;
   const nodes = touched.map((each): Node => ({ weight: sizeOf(each), edges: new Map() }));
   const bind = (a: number, b: number | undefined, weight: number): void => {
-    for (const [from, to] of b === undefined || a === b
-      ? []
-      : ([
-          [a, b],
-          [b, a],
-        ] as const))
-      nodes[from]?.edges.set(to, (nodes[from].edges.get(to) ?? 0) + weight);
+    if (b === undefined || a === b) return;
+    nodes[a]?.edges.set(b, (nodes[a].edges.get(b) ?? 0) + weight);
+    nodes[b]?.edges.set(a, (nodes[b].edges.get(a) ?? 0) + weight);
   };
   const imports = touched.flatMap(({ path }, from) =>
     graph

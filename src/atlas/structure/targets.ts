@@ -27,15 +27,14 @@ export function filesNamed(corpus: Corpus, given: string): string[] {
   return within.length > 0 ? within : corpus.withBase(baseOf(path)).filter((each) => each.endsWith(`/${path}`));
 }
 
-function isSymbol(corpus: Corpus, symbol: string): boolean {
-  const sought = new Sought(corpus, symbol);
+function isKnown(sought: Sought): boolean {
   // A library's function, or a name in a string or in a language that is not parsed, has uses and no definition.
   return sought.definitions.length > 0 || sought.users(true).some((path) => sought.linesIn(path, true).length > 0);
 }
 
 /** Throws only if none is known. */
 export function targetsOf(corpus: Corpus, given: readonly string[]): Targets {
-  const [files, symbols] = [new Set<string>(), new Set<string>()];
+  const [files, symbols] = [new Set<string>(), new Map<string, Sought>()];
   const unknown: string[] = [];
   for (const each of given.map((text) => text.trim().replace(/\(\)$|:\d+(-\d+)?$/, ""))) {
     const symbol = each
@@ -47,7 +46,8 @@ export function targetsOf(corpus: Corpus, given: readonly string[]): Targets {
     const named = isName && corpus.filesWhere("defined", symbol).length > 0 ? [] : filesNamed(corpus, each);
     for (const path of named) files.add(path);
     if (named.length > 0) continue;
-    if (isName && !excluded && !languageOf(each) && isSymbol(corpus, symbol)) symbols.add(symbol);
+    const sought = isName && !excluded && !languageOf(each) ? new Sought(corpus, symbol) : undefined;
+    if (sought && isKnown(sought)) symbols.set(symbol, sought);
     else unknown.push(excluded ? `${each} (left out as ${excluded.why})` : each);
   }
   const more = corpus.coverage.pending > 0 ? " The index is still being built, so it may yet appear." : "";
@@ -57,5 +57,5 @@ export function targetsOf(corpus: Corpus, given: readonly string[]): Targets {
       "usage",
       `${problem} Give a path from the repository's top, or a name as the code spells it. Ignored and very large files are not indexed.`,
     );
-  return { files: [...files], symbols: [...symbols].map((symbol) => new Sought(corpus, symbol)), problem };
+  return { files: [...files], symbols: [...symbols.values()], problem };
 }

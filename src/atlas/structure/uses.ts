@@ -1,6 +1,7 @@
 /** Where a symbol is defined and used. Uses go by name; an owner, a module and imports tell namesakes apart where they can. */
+
 import type { Corpus, Located } from "../corpus.ts";
-import { baseOf, folderOf, isProse, roleOf, topicOf } from "../kinds.ts";
+import { baseOf, folderOf, isProse, ROLES, roleOf, topicOf } from "../kinds.ts";
 import type { Definition } from "../outline.ts";
 import { graphOf } from "./graph.ts";
 
@@ -14,9 +15,8 @@ export interface Use {
 
 const DEFINERS_MAX = 40;
 const RANKED_USERS_MAX = 400;
-const ROLE_ORDER = ["source", "test", "aside", "text"];
 
-const byRole = (a: string, b: string): number => ROLE_ORDER.indexOf(roleOf(a)) - ROLE_ORDER.indexOf(roleOf(b));
+const byRole = (a: string, b: string): number => ROLES.indexOf(roleOf(a)) - ROLES.indexOf(roleOf(b));
 
 /** A name, Owner.name or module.name. */
 export class Sought {
