@@ -1,6 +1,7 @@
-/** Writes dist/divisi: the runtime, the program as bytecode, and ripgrep, in one file for this platform. */
+/** Writes dist/divisi: the runtime, the program as bytecode, ripgrep and the shared page, in one file for this platform. */
 import { copyFileSync, mkdirSync, mkdtempSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { packPage } from "../src/cli/page-files.ts";
 import { findRipgrep } from "../src/tools/ripgrep.ts";
 
 const root = join(import.meta.dir, "..");
@@ -9,10 +10,13 @@ mkdirSync(join(root, "dist"), { recursive: true });
 const staging = mkdtempSync(join(root, "dist/.compile-"));
 try {
   copyFileSync(await findRipgrep(staging), join(staging, "rg.bin"));
+  await Bun.write(join(staging, "page.bin"), await packPage());
   const entry = join(staging, "entry.ts");
   const lines = [
     'import path from "./rg.bin" with { type: "file" };',
+    'import page from "./page.bin" with { type: "file" };',
     "globalThis.embeddedRipgrep = path;",
+    "globalThis.embeddedPage = page;",
     `require(${JSON.stringify(join(root, "src/cli/main.ts"))});`,
   ];
   await Bun.write(entry, lines.join("\n"));

@@ -2,6 +2,7 @@
 import { cpSync, mkdirSync, mkdtempSync, rmSync } from "node:fs";
 import { join, resolve } from "node:path";
 import manifest from "../package.json";
+import { PACKED_PAGE, packPage } from "../src/cli/page-files.ts";
 import { sdkTypes } from "./sdk-types.ts";
 
 const root = join(import.meta.dir, "..");
@@ -16,6 +17,7 @@ try {
     splitting: true,
     minify: true,
   });
+  await Bun.write(join(staging, "bundle", PACKED_PAGE), await packPage());
   // As deep as its sources, from where it finds bin/divisi. Node's `require` loads it too, from 20.19 on.
   await Bun.build({
     entrypoints: [join(root, "src/sdk/index.ts")],
