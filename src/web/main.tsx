@@ -1,3 +1,6 @@
 import { render } from "preact";
+import { App } from "./views/app.tsx";
+import { applyTheme } from "./views/theme.tsx";
 
-render(<h1>Divisi</h1>, document.getElementById("page") ?? document.body);
+applyTheme();
+render(<App />, document.getElementById("page") ?? document.body);
