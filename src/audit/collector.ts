@@ -4,7 +4,7 @@ import type { Environment } from "../base/paths.ts";
 import { oneLine, printable } from "../base/text.ts";
 import { proxyFor } from "../models/proxy.ts";
 import type { AuditSettings } from "../settings/access-schema.ts";
-import { expandVariables, variablesIn } from "../settings/variables.ts";
+import { expandHeaders, variablesIn } from "../settings/variables.ts";
 import { logsRequest } from "./otlp.ts";
 import { parseObject } from "./record.ts";
 
@@ -33,22 +33,6 @@ function logsAddress(address: string): URL {
   if (!url) throw new Failure("configuration", '"audit.collector" is not a URL. Correct it in the settings.');
   url.pathname = `${url.pathname.replace(/\/+$/, "").replace(/\/v1\/logs$/, "")}/v1/logs`;
   return url;
-}
-
-function expandHeaders(given: Record<string, string>, env: Environment): Headers {
-  const headers = new Headers();
-  for (const [name, text] of Object.entries(given)) {
-    const where = `"audit.headers.${printable(name)}"`;
-    const value = expandVariables(text, env, where);
-    try {
-      headers.set(name, value);
-    } catch {
-      // The runtime's own message quotes the value.
-      throw new Failure("configuration", `${where} is not a valid HTTP header. Correct its name or its value.`);
-    }
-  }
-  headers.set("content-type", "application/json");
-  return headers;
 }
 
 function retryAfterMs({ headers }: Response): number {
@@ -85,7 +69,8 @@ export class Collector {
   constructor({ collector = "", headers = {} }: AuditSettings, env: Environment, version: string) {
     this.url = logsAddress(collector);
     this.name = this.url.origin + this.url.pathname;
-    this.#headers = expandHeaders(headers, env);
+    this.#headers = expandHeaders(headers, env, "audit.headers");
+    this.#headers.set("content-type", "application/json");
     this.#proxy = proxyFor(this.url, env);
     this.#version = version;
     const values = Object.entries(headers).flatMap(([name, text]) => [

@@ -24,21 +24,25 @@ export function inheritAccess(replacement: fs.PathLike, old: fs.Stats, mode = ol
 
 /**
  * Writes a whole file or nothing, whether the disk fills or the process dies. The draft is made in `draftFolder`
- * where that is on the same file system, so that a crash leaves no litter among the user's files.
+ * where that is on the same file system, so that a crash leaves no litter among the user's files. `mode` is for a new file.
  */
-export function writeAtomically(path: string, content: string | Uint8Array, draftFolder = dirname(path)): void {
+export function writeAtomically(
+  path: string,
+  content: string | Uint8Array,
+  { draftFolder = dirname(path), mode = 0o666 }: { draftFolder?: string; mode?: number } = {},
+): void {
   fs.mkdirSync(dirname(path), { recursive: true });
   fs.mkdirSync(draftFolder, { recursive: true });
   const old = unlessMissing(() => fs.statSync(path));
   const draft = join(draftFolder, `.divisi-${randomUUID()}`);
   try {
-    fs.writeFileSync(draft, content, { flag: "wx", mode: old ? 0o600 : 0o666 });
+    fs.writeFileSync(draft, content, { flag: "wx", mode: old ? 0o600 : mode });
     syncPath(draft);
     if (old) inheritAccess(draft, old);
     fs.renameSync(draft, path);
   } catch (error) {
     fs.rmSync(draft, { force: true });
     if (errorCode(error) !== "EXDEV" || draftFolder === dirname(path)) throw error;
-    writeAtomically(path, content);
+    writeAtomically(path, content, { mode });
   }
 }

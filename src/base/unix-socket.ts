@@ -1,9 +1,27 @@
 import * as fs from "node:fs";
 import * as net from "node:net";
+import { join } from "node:path";
 import { errorCode, Failure, messageOf } from "./errors.ts";
+import { digest } from "./hash.ts";
+import type { Folders } from "./paths.ts";
 
 /** macOS's limit, which is the lower. A longer path would be cut short without a word. */
 export const SOCKET_PATH_BYTES_MAX = 103;
+const NAME_BYTES_MAX = 33;
+
+/** A place for sockets with short names, which no other user can open and the sandbox hides. */
+export function privateSocketFolder({ state }: Folders, purpose: string): string {
+  const usual = join(state, purpose);
+  const fits = Buffer.byteLength(usual) + NAME_BYTES_MAX <= SOCKET_PATH_BYTES_MAX;
+  const folder = fits ? usual : `/tmp/divisi-${purpose}-${digest(`${process.getuid?.()} ${state}`, 16)}`;
+  fs.mkdirSync(folder, { recursive: true, mode: 0o700 });
+  const stat = fs.lstatSync(folder);
+  if (stat.isDirectory() && stat.uid === process.getuid?.() && (stat.mode & 0o077) === 0) return folder;
+  throw new Failure(
+    "configuration",
+    `${folder} is not a folder that only you can open. Remove it, or run chmod 700 on it.`,
+  );
+}
 
 export function connectTo(path: string): Promise<net.Socket> {
   return new Promise((resolve, reject) => {

@@ -156,6 +156,7 @@ export async function openAccess({
   const ofServers = Object.values(servers).flatMap(credentialsOfServer);
   const ofServices = entriesOf([
     loaded.settings.audit?.headers,
+    loaded.settings.webhook && { ...loaded.settings.webhook.headers, SECRET: loaded.settings.webhook.url },
     { KEY: loaded.settings.atlas?.embeddings?.key ?? "" },
   ]).filter(carriesSecret);
   const guarded = [

@@ -37,7 +37,7 @@ import { userFolders } from "./locate.ts";
 import { ModelSlot } from "./model-slot.ts";
 import type { OpenOptions } from "./open-options.ts";
 import { prepareSandbox } from "./session-sandbox.ts";
-import { approvalModeFor, folderFor, setupOf } from "./session-setup.ts";
+import { approvalModeFor, folderFor, modelFor, setupOf } from "./session-setup.ts";
 import { requireSameProject, type Stored } from "./stored.ts";
 
 const CHECK_SECONDS = 1800;
@@ -96,7 +96,7 @@ export async function assemble(id: string, stored: Stored | undefined, options: 
     slot.effort = tier ? effortOf(tier) : (flags.effort ?? settings.effort);
   };
   setEffort(stored?.state.effort);
-  if (needs.model && !given) await slot.open(options.model, flags, stored?.state);
+  if (needs.model && !given) await slot.open(modelFor(options, stored), flags, stored?.state);
   const sandbox = await confine(settings.sandbox?.engine, policy, warn);
   const { guard, connections, env } = await openAccess({
     folders,
@@ -211,6 +211,7 @@ export async function assemble(id: string, stored: Stored | undefined, options: 
   return {
     session,
     peering: accepts === "off" ? undefined : { accepts, project: projectId(repository) },
+    webhook: settings.webhook,
     get effort(): Effort | undefined {
       return slot.effort;
     },

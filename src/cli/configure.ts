@@ -60,6 +60,9 @@ export interface Flags {
   fallback?: string[] | false;
   disableWrite?: boolean;
   disableShell?: boolean;
+  /** Those of `withAgentFlags`, as they were typed. */
+  agentArgs?: string[];
+  detach?: boolean;
 }
 
 const CONTEXT_TOKENS_MIN = 1000;

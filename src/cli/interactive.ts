@@ -1,21 +1,73 @@
 /** Starts the terminal interface, with a host in the same process. */
 import { join } from "node:path";
 import { version } from "../../package.json";
-import { EXIT, Failure } from "../base/errors.ts";
+import { EXIT, Failure, messageOf } from "../base/errors.ts";
+import { within } from "../base/wait.ts";
 import type { Host } from "../host/server/host.ts";
 import { Client } from "../protocol/client.ts";
 import type { Message } from "../protocol/rpc.ts";
 import { App, type AppOptions } from "../tui/app.ts";
 import type { Flags } from "./configure.ts";
+import type { Joined } from "./host-client.ts";
 import { onInterrupt } from "./interrupt.ts";
 import { hasTerminal, inform } from "./io.ts";
 import { sessionNamed, userFolders } from "./locate.ts";
 import type { HostOptions } from "./platform.ts";
 
+const PATIENCE_MS = 500;
+const LEAVING_MS = 5_000;
+
 type Start = Pick<AppOptions, "prompt" | "goal" | "resume" | "welcome" | "isLogin">;
 
 function requireTerminal(instead: string): void {
   if (!hasTerminal()) throw new Failure("usage", `This needs a terminal. Without one, use: ${instead}`);
+}
+
+const common = (): Pick<AppOptions, "version" | "historyPath"> => ({
+  version,
+  historyPath: join(userFolders().state, "history.jsonl"),
+});
+
+async function handOver(host: Host, { client }: Joined, sessionId: string): Promise<void> {
+  const { SUSPEND_MS } = await import("../host/background/worker.ts");
+  const closed = host.close(SUSPEND_MS);
+  if (!(await within(PATIENCE_MS, closed)))
+    inform(`Giving running commands up to ${SUSPEND_MS / 1000} seconds to end before the session moves.`);
+  await closed;
+  await client.command("session/resume", { sessionId, excludeItems: true }).catch((error) => {
+    throw new Failure("failed", `${messageOf(error)}\nNothing is lost. Go on with: divisi resume ${sessionId}`);
+  });
+}
+
+async function leave({ client }: Joined, sessionId: string, isLink = false): Promise<void> {
+  await within(
+    LEAVING_MS,
+    client.command("divisi/session/close", { sessionId }).catch(() => {}),
+  );
+  if (!isLink) inform(`\nThe session is in the background. Come back with: divisi attach ${sessionId}`);
+}
+
+/** The interface as a client of the background host. Leaving it stops nothing. */
+export async function runAttached(
+  joined: Joined,
+  wanted: string,
+  { isLink, prompt }: { isLink?: boolean; prompt?: string },
+): Promise<number> {
+  const { client } = joined;
+  // So that what keeps it from opening ends the command.
+  await client.command("session/resume", { sessionId: wanted, excludeItems: true });
+  const app = new App({ ...common(), client, prompt, resume: wanted, isAttached: true });
+  let lost: Failure | undefined;
+  void joined.lost.then((reason) => {
+    lost = reason;
+    app.quit();
+  });
+  const stopListening = onInterrupt(app.quit);
+  const { sessionId } = await app.run(async () => {});
+  stopListening();
+  if (lost) throw lost;
+  if (sessionId) await leave(joined, sessionId, isLink);
+  return EXIT.done;
 }
 
 export async function runApp(options: HostOptions, start: Start): Promise<{ code: number; hasModel: boolean }> {
@@ -29,13 +81,19 @@ export async function runApp(options: HostOptions, start: Start): Promise<{ code
     clientInfo: { name: "divisi_tui", version },
     capabilities: { requestedCapabilities: ["userShell", "divisiRecovery"] },
   });
-  const app = new App({ ...start, client, version, historyPath: join(userFolders().state, "history.jsonl") });
+  let background: Joined | undefined;
+  const prepareDetach = async (): Promise<void> => {
+    if (options.given) throw new Failure("usage", "The demo's model lives in this process, so it cannot be detached.");
+    const { joinHost, launchOf } = await import("./host-client.ts");
+    background = await joinHost(launchOf(options.flags, "continue"), ["userShell"]);
+  };
+  const app = new App({ ...start, ...common(), client, prepareDetach });
   let code: number = EXIT.done;
   const stopListening = onInterrupt(() => {
     code = EXIT.interrupted;
     app.quit();
   });
-  const { sessionId, hasModel } = await app.run(async () => {
+  const { sessionId, hasModel, wish } = await app.run(async () => {
     await new Promise(setImmediate);
     const [{ Host }, { createPlatform }] = await Promise.all([
       import("../host/server/host.ts"),
@@ -44,7 +102,14 @@ export async function runApp(options: HostOptions, start: Start): Promise<{ code
     hosting.resolve(new Host(createPlatform({ ...options, isInteractive: true })));
     await initialized;
   });
-  await (await hosting.promise).close();
+  const host = await hosting.promise;
+  if (background && sessionId && wish) {
+    await handOver(host, background, sessionId).finally(stopListening);
+    if (wish === "share") return { code: await runAttached(background, sessionId, { prompt: "/share" }), hasModel };
+    await leave(background, sessionId);
+    return { code, hasModel };
+  }
+  await host.close();
   stopListening();
   if (sessionId && !options.given) inform(`\nResume with: divisi resume ${sessionId}`);
   return { code, hasModel };

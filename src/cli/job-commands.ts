@@ -1,6 +1,7 @@
 /** The commands for workflows and reviews. */
 
 import type { Command } from "commander";
+import { DETACH, withAgentFlags, withModelFlags } from "./flags.ts";
 import type { Run } from "./run.ts";
 
 const SESSION = "a session's id or name (default: this folder's latest that ran a workflow)";
@@ -24,7 +25,7 @@ Exits with 1 if a finding is serious, or if the review could not be done.`;
 
 const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
 
-export function addJobCommands(program: Command, run: Run, withAgentFlags: (command: Command) => Command): void {
+export function addJobCommands(program: Command, run: Run): void {
   const workflow = program.command("workflow").description("run, check and list workflows");
   const load = (): Promise<typeof import("./workflow.ts")> => import("./workflow.ts");
   const inspect = (): Promise<typeof import("./workflow-inspect.ts")> => import("./workflow-inspect.ts");
@@ -36,6 +37,7 @@ export function addJobCommands(program: Command, run: Run, withAgentFlags: (comm
     .option("--input-file <name=path>", "an input whose value is this file's text (repeatable)", collect)
     .option("--dry-run", "show the plan, and run nothing")
     .option("--name <name>", "name the session")
+    .option(...DETACH)
     .option(...EVENTS)
     .addHelpText("after", WORKFLOW_EXAMPLES)
     .action((wanted, inputs, flags) => run(async () => (await load()).runWorkflow(wanted, inputs, flags)));
@@ -68,16 +70,18 @@ export function addJobCommands(program: Command, run: Run, withAgentFlags: (comm
     .action((id) => run(async () => (await load()).pauseWorkflow(id)));
   withAgentFlags(workflow.command("resume").description("go on with a workflow, and try what failed again"))
     .argument("[session]", SESSION)
+    .option(...DETACH)
     .option(...EVENTS)
     .action((id, flags) => run(async () => (await load()).resumeWorkflow(id, undefined, flags)));
   withAgentFlags(workflow.command("retry").description("try one failed item or step again, even while the rest run"))
     .argument("<item>", "its name, such as apply-3, or its file")
     .option("--session <session>", SESSION)
+    .option(...DETACH)
     .option(...EVENTS)
     .action((item, flags) => run(async () => (await load()).resumeWorkflow(flags.session, item, flags)));
 }
 
-export function addReviewCommand(program: Command, run: Run, withModelFlags: (command: Command) => Command): void {
+export function addReviewCommand(program: Command, run: Run): void {
   withModelFlags(program.command("review").description("have a reviewer read a diff or a branch"))
     .argument("[target]", "a branch, a commit, a range, or - for a diff on stdin")
     .option("--base <ref>", "review what has changed since it left this branch")

@@ -16,6 +16,11 @@ const mailboxOf = (session: string): string => join(runFolder(userFolders(), ses
 
 /** Resolves once the other process has taken it. */
 export async function postLetter(session: string, letter: Letter): Promise<void> {
+  const client = (await (await import("./host-client.ts")).findHost())?.client;
+  const { sessions = [] } = (await client?.query("divisi/host/status", {})) ?? {};
+  const { method, ...more } = letter;
+  if (client && sessions.some(({ sessionId }) => sessionId === session))
+    return void (await client.command(method, { sessionId: session, ...more }));
   const path = join(mailboxOf(session), `${Date.now()}-${randomUUID()}`);
   fs.mkdirSync(mailboxOf(session), { recursive: true, mode: 0o700 });
   fs.writeFileSync(path, JSON.stringify(letter));

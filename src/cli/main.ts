@@ -7,7 +7,8 @@ const args = process.argv.slice(2);
 
 /** `exec --json` ends with a result line whatever goes wrong, even if its command line cannot be parsed. */
 function owesResult(): boolean {
-  const runsTurn = /^(exec|review|workflow (run|resume|retry)) /.test(args.join(" ")) && !args.includes("--dry-run");
+  const runsTurn =
+    /^(exec|attach|review|workflow (run|resume|retry)) /.test(args.join(" ")) && !args.includes("--dry-run");
   return runsTurn && args.find((arg) => arg === "--json" || arg === "--") === "--json";
 }
 

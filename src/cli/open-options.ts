@@ -18,6 +18,8 @@ export interface OpenOptions extends Hooks {
   needs: { model?: boolean; commands?: boolean };
   /** Work that is being finished keeps the limits that it began with. */
   isFinishing?: boolean;
+  /** In the background host: whether it keeps the model and modes of its log, or has just been given new flags. */
+  keepsTerms?: boolean;
   isInteractive?: boolean;
   isEphemeral?: boolean;
   /** For programs, whose sessions have nothing to do with the current folder. */

@@ -24,7 +24,7 @@ export async function openSession(options: OpenOptions): Promise<OpenSession> {
   if (!lock)
     throw new Failure(
       "inUse",
-      `Session ${id} is in use by another Divisi. Wait for that to finish, or work on a copy: divisi fork ${id}`,
+      `Session ${id} is in use by another Divisi. Wait for that to finish, or work on a copy: divisi fork ${id}\nTo join it, use divisi attach ${id}. If it is open in a terminal, /detach it there first.`,
     );
   const release = async (): Promise<void> => {
     try {

@@ -1,18 +1,19 @@
 /** The command line. Each command's code is loaded only when it runs. */
 
-import { Argument, Command, CommanderError, InvalidArgumentError, Option } from "commander";
+import { Argument, Command, CommanderError, Option } from "commander";
 import { version } from "../../package.json";
 import { EXIT, Failure } from "../base/errors.ts";
-import { addAccessCommands, withAccessFlags, withHostFlag } from "./access-commands.ts";
+import { addAccessCommands } from "./access-commands.ts";
 import { addAtlasCommands } from "./atlas-commands.ts";
 import { addAuditCommands } from "./audit-commands.ts";
+import { addBackgroundCommands } from "./background-commands.ts";
 import { addEvalCommands } from "./eval-commands.ts";
 import { addExtensionCommands } from "./extension-commands.ts";
+import { DETACH, filled, GOAL, SESSION, wholeNumber, withAgentFlags, withCheckFlags, withModelFlags } from "./flags.ts";
 import { STDERR, STDOUT, write } from "./io.ts";
 import { addJobCommands, addReviewCommand } from "./job-commands.ts";
 import { addMcpCommands } from "./mcp-commands.ts";
-import { addModelCommands, withRoutingFlags } from "./model-commands.ts";
-import { withOfflineFlag } from "./offline-flag.ts";
+import { addModelCommands } from "./model-commands.ts";
 import type { Run } from "./run.ts";
 import { addServeCommands } from "./serve-commands.ts";
 
@@ -21,6 +22,7 @@ Examples:
   divisi exec --check "npm test" "rename getUser to loadUser across the repo"
   divisi exec -w --check "pytest -q" "add type hints"     leave this folder alone and get a branch
   divisi exec --continue                                  finish a turn that was killed or interrupted
+  divisi exec --detach "upgrade the framework"            in the background; see divisi attach and share
   divisi exec --continue "now update the docs"
   divisi exec --model compat/local --base-url http://127.0.0.1:8080/v1 "explain src/main.ts"
   git diff | divisi exec --json -                         read the prompt from stdin
@@ -28,68 +30,6 @@ Examples:
 Exit codes: 0 done, 1 failed, 2 usage, 3 configuration, 4 session in use, 130 interrupted.`;
 
 const TASK_HINT = 'To run a task, use: divisi exec "PROMPT"';
-const SESSION = ["[session]", "a session's id or name (default: this folder's latest)"] as const;
-
-function wholeNumber(least: number, most: number): (value: string) => number {
-  return (value) => {
-    if (/^\d+$/.test(value) && Number(value) >= least && Number(value) <= most) return Number(value);
-    throw new InvalidArgumentError(`Give a whole number from ${least} to ${most}.`);
-  };
-}
-
-/** An empty value is usually a shell variable that was not set, and must not pass for the default. */
-function filled(wanted: string): (value: string) => string {
-  return (value) => {
-    if (value.trim()) return value;
-    throw new InvalidArgumentError(`Give ${wanted}.`);
-  };
-}
-
-function addCheck(command: string, earlier: string[] = []): string[] {
-  return [...earlier, filled('a command, such as "npm test"')(command)];
-}
-
-function addRole(role: string, earlier: string[] = []): string[] {
-  return [...earlier, filled("a role's name")(role)];
-}
-
-const GOAL = [
-  "--goal <condition>",
-  "keep working until this is verified; '$ COMMAND' means until that succeeds",
-  filled("a condition"),
-] as const;
-
-function withModelFlags(command: Command): Command {
-  command
-    .option("--model <provider/id>", "a provider, then the model's id; divisi models lists them", filled("PROVIDER/ID"))
-    .option("--base-url <url>", "send model requests to this address", filled("a URL"));
-  return withOfflineFlag(command).option("--trust-workspace", "apply this project's .divisi/settings.json");
-}
-
-function withCheckFlags(command: Command): Command {
-  return withHostFlag(command)
-    .option("--check <command>", "must pass before work is accepted, in place of those detected (repeatable)", addCheck)
-    .addOption(new Option("--no-checks", "run no checks, and accept work unchecked").conflicts("check"))
-    .option("--no-hooks", "run none of your own or the project's hooks")
-    .option("--no-sandbox", "run commands with all of your own access");
-}
-
-function withAgentFlags(command: Command): Command {
-  return withRoutingFlags(withAccessFlags(withModelFlags(withCheckFlags(command))))
-    .option("-w, --worktree", "leave this folder untouched and put the result on a branch")
-    .addOption(
-      new Option("--peers <which>", "whose messages need no consent (default: repository)").choices([
-        "repository",
-        "all",
-        "off",
-      ]),
-    )
-    .option("--no-children", "the lead does all of the work itself")
-    .option("--review", "have a standing reviewer read every diff")
-    .option("--reviewer <role>", "the same, by this role (repeatable)", addRole)
-    .option("--max-agents <n>", "children at work at once (default: cores minus 2, from 2 to 16)", wholeNumber(1, 256))
-    .option("--max-steps <n>", "model calls that the lead may make in one turn (default: 2000)", wholeNumber(1, 1e9));
-}
 
 function addInteractiveCommands(program: Command, run: Run): void {
   withAgentFlags(program)
@@ -135,6 +75,7 @@ function addAgentCommands(program: Command, run: Run): void {
     .option("--name <name>", "name the session")
     .option(...GOAL)
     .option("--output-schema <file>", "answer with JSON that fits this JSON Schema", filled("a file"))
+    .option(...DETACH)
     .option("--json", "print one event per line, the last with the whole answer")
     .addHelpText("after", EXAMPLES)
     .action((words, flags) => run(async () => (await import("./exec.ts")).exec(words, flags)));
@@ -251,10 +192,11 @@ export async function runProgram(args: string[]): Promise<number> {
     });
   addInteractiveCommands(program, run);
   addAgentCommands(program, run);
-  addJobCommands(program, run, withAgentFlags);
-  addReviewCommand(program, run, withModelFlags);
+  addBackgroundCommands(program, run);
+  addJobCommands(program, run);
+  addReviewCommand(program, run);
   addHistoryCommands(program, run);
-  addServeCommands(program, run, withAgentFlags);
+  addServeCommands(program, run);
   addModelCommands(program, run);
   addEvalCommands(program, run);
   addExtensionCommands(program, run);

@@ -1,6 +1,7 @@
 /** The commands by which other programs drive Divisi. */
 
 import { type Command, InvalidArgumentError, Option } from "commander";
+import { withAgentFlags } from "./flags.ts";
 import type { Run } from "./run.ts";
 
 function addSetting(pair: string, earlier: Record<string, string> = {}): Record<string, string> {
@@ -9,7 +10,7 @@ function addSetting(pair: string, earlier: Record<string, string> = {}): Record<
   throw new InvalidArgumentError("Give KEY=VALUE, as in model=anthropic/claude-sonnet-5-5.");
 }
 
-export function addServeCommands(program: Command, run: Run, withAgentFlags: (command: Command) => Command): void {
+export function addServeCommands(program: Command, run: Run): void {
   withAgentFlags(program.command("serve").description("be a Muse Session Protocol host, on stdin and stdout"))
     .option("--socket <path>", "serve any number of clients on this Unix socket instead")
     .option("--no-session-log", "erase each session when it closes")

@@ -83,7 +83,9 @@ export async function serve(given: ServeFlags): Promise<number> {
   const served =
     socket === undefined
       ? serveStreams(host, process.stdin, process.stdout)
-      : await (await import("../host/transport/socket.ts")).serveSocket(host, socket);
+      : await (await import("../host/transport/socket.ts")).serveSocket(socket, (client) =>
+          serveStreams(host, client, client),
+        );
   if (socket !== undefined) inform(`Listening on ${socket}`);
   const signal = await Promise.race([signalled, served.ended]);
   await host.close().finally(served.finish);

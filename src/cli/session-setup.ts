@@ -29,6 +29,12 @@ export function folderFor(
     : existingFolder(folder);
 }
 
+/** One that was chosen for the session, in place of the command line's. */
+export function modelFor({ model, keepsTerms }: OpenOptions, stored: Stored | undefined): string | undefined {
+  const latest = stored?.state.roles.lead?.model;
+  return model ?? (keepsTerms && latest !== stored?.state.firstModel ? latest : undefined);
+}
+
 export function approvalModeFor(
   options: OpenOptions,
   stored: Stored | undefined,
@@ -36,11 +42,13 @@ export function approvalModeFor(
   policy: Policy,
 ): ApprovalMode {
   const { flags, isFinishing, isServing } = options;
+  const isFlagged = options.keepsTerms === false && (flags.yolo || flags.approvalMode);
   // Only a stricter mode is inherited, and only by the work that it was chosen for.
   const goesOn = isFinishing || (stored && isUnfinished(stored.state));
   const strictMode = stored?.state.approvalMode?.endsWith("Unmatched") ? stored.state.approvalMode : undefined;
   // A program chooses a mode for each session, and has no way to give it again with a resume.
-  const chosen = options.approvalMode ?? (isServing ? strictMode : undefined);
+  const kept = options.keepsTerms ? stored?.state.approvalMode : undefined;
+  const chosen = options.approvalMode ?? kept ?? (isServing && !isFlagged ? strictMode : undefined);
   const modeFlags = chosen ? { approvalMode: chosen, sandbox: isConfinedBy(flags) } : flags;
   return chooseApprovalMode(modeFlags, settings, policy, goesOn ? strictMode : undefined);
 }
@@ -58,7 +66,8 @@ interface Found {
 }
 
 export function setupOf(options: OpenOptions, stored: Stored | undefined, found: Found): Setup {
-  const { flags, needs, isFinishing } = options;
+  const { flags, needs } = options;
+  const isFinishing = options.isFinishing || options.keepsTerms;
   const { folder, settings, slot, money, hooks, approvalMode } = found;
   const earlier = stored?.state.setup;
   const contextTokens = slot.contextTokens ?? earlier?.limits.contextTokens ?? 0;
@@ -74,7 +83,10 @@ export function setupOf(options: OpenOptions, stored: Stored | undefined, found:
       detect: stored && isUnfinished(stored.state) ? undefined : found.detect,
       warn: needs.commands ? found.warn : () => {},
     }),
-    skipChecks: flags.checks === false || flags.disableShell || undefined,
+    skipChecks:
+      (options.keepsTerms && stored ? stored.state.skipChecks : flags.checks === false) ||
+      flags.disableShell ||
+      undefined,
     readOnly: flags.disableWrite || stored?.header.forkedFrom?.side || undefined,
     noShell: flags.disableShell,
     hooks: hooks.length > 0 ? [...new Set(hooks.map(({ event }) => event))] : undefined,

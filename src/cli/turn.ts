@@ -1,12 +1,13 @@
 /** Runs one piece of work in a session from the command line, as a client of the protocol. */
 
 import { version } from "../../package.json";
-import { messageOf } from "../base/errors.ts";
+import { EXIT, messageOf } from "../base/errors.ts";
 import { Host } from "../host/server/host.ts";
 import type { Event } from "../log/schema.ts";
 import { Client } from "../protocol/client.ts";
 import type { Notification } from "../protocol/notifications.ts";
-import { fromWire, type WireError } from "../protocol/rpc.ts";
+import { fromWire, ProtocolError, type WireError } from "../protocol/rpc.ts";
+import type { Outcome } from "../protocol/team.ts";
 import { TurnCutShort } from "./failure.ts";
 import { onInterrupt } from "./interrupt.ts";
 import { columnsOf, inform, isTerminal, print, printJson, STDERR, STDOUT, warn } from "./io.ts";
@@ -41,13 +42,6 @@ async function startWork(
   { id, begin, name }: TurnOptions,
   onSession: (sessionId: string) => void,
 ): Promise<string> {
-  await client.initialize({
-    clientInfo: { name: "divisi_exec", version },
-    capabilities: {
-      userInputDialogs: false,
-      requestedCapabilities: ["divisiEvents", "divisiUnattended", "divisiRecovery", "divisiNoWake"],
-    },
-  });
   const { session } = id
     ? await client.command("session/resume", { sessionId: id, excludeItems: true })
     : await client.command("session/start", {});
@@ -58,8 +52,39 @@ async function startWork(
   return sessionId;
 }
 
+/** Returns the exit code. */
+export function reportOutcome(known: Outcome, ms: number, json: boolean | undefined): number {
+  const outcome = { ...known, ms };
+  if (json) printJson({ type: "result", ...outcome });
+  else if (outcome.answer) print(isTerminal(STDOUT) ? `\n${outcome.answer.trim()}` : outcome.answer.replace(/\n$/, ""));
+  if (!json) inform(`\n${describeOutcome(outcome, columnsOf(STDERR))}`);
+  else if (outcome.error) inform(`divisi: ${outcome.error}`);
+  return outcome.exitCode;
+}
+
+/** It returns once the work is durable, so that a crash from then on loses nothing. */
+async function detachTurn(options: TurnOptions): Promise<number> {
+  const { joinHost, launchOf } = await import("./host-client.ts");
+  const { client } = await joinHost(launchOf(options.flags, "replace"));
+  client.listen(({ method, params }) => method === "divisi/warning" && warn(params.text));
+  let opened = "";
+  await startWork(client, options, (sessionId) => {
+    opened = sessionId;
+  }).catch((error) => {
+    // The host has taken up the unfinished turn by itself.
+    if (!(options.isFinishing && error instanceof ProtocolError && error.reason === "busy")) throw error;
+  });
+  await client.command("divisi/session/close", { sessionId: opened });
+  if (options.json) printJson({ type: "detached", session: opened });
+  else print(opened);
+  if (isTerminal(STDERR))
+    inform(`It runs in the background. Follow it with divisi attach ${opened}, or divisi share ${opened}.`);
+  return EXIT.done;
+}
+
 /** Shows progress, then the answer and a summary. Returns the exit code. */
 export async function runTurn(options: TurnOptions): Promise<number> {
+  if (options.flags.detach) return detachTurn(options);
   const began = Date.now();
   const display = await chooseDisplay(options.json);
   const host = new Host(createPlatform(options));
@@ -83,19 +108,20 @@ export async function runTurn(options: TurnOptions): Promise<number> {
       for (const sink of [display.event.bind(display), options.onEvent]) sink?.(params.event as Event);
   });
   try {
+    await client.initialize({
+      clientInfo: { name: "divisi_exec", version },
+      capabilities: {
+        userInputDialogs: false,
+        requestedCapabilities: ["divisiEvents", "divisiUnattended", "divisiRecovery", "divisiNoWake"],
+      },
+    });
     const sessionId = await startWork(client, options, (sessionId) => {
       // The work may be over by the time that the signal arrives.
       stopListening = onInterrupt(() => void client.command("turn/interrupt", { sessionId }).catch(() => {}));
     });
     const failure = await idle.promise.finally(() => display.stop?.());
     if (failure) throw isPromptLogged ? new TurnCutShort(undefined, { cause: failure }) : failure;
-    const outcome = { ...(await client.query("divisi/outcome", { sessionId })), ms: Date.now() - began };
-    if (options.json) printJson({ type: "result", ...outcome });
-    else if (outcome.answer)
-      print(isTerminal(STDOUT) ? `\n${outcome.answer.trim()}` : outcome.answer.replace(/\n$/, ""));
-    if (!options.json) inform(`\n${describeOutcome(outcome, columnsOf(STDERR))}`);
-    else if (outcome.error) inform(`divisi: ${outcome.error}`);
-    return outcome.exitCode;
+    return reportOutcome(await client.query("divisi/outcome", { sessionId }), Date.now() - began, options.json);
   } finally {
     await host.close();
     stopListening();

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { tail } from "../base/text.ts";
 import { within } from "../base/wait.ts";
 import { signalProcess, startReaper, tellReaper } from "../sandbox/reaper.ts";
-import { RUNTIME_COMMAND } from "../sandbox/runtime.ts";
+import { selfCommand } from "../sandbox/runtime.ts";
 import type { Measures } from "./results.ts";
 import { type Line, Tally } from "./tally.ts";
 
@@ -30,10 +30,6 @@ export interface AgentRun {
   /** Set if the run says nothing about the model. */
   error?: string;
 }
-
-/** The compiled binary is its own runtime. The sources and the bundle are a script for Bun. */
-const selfCommand = (): string[] =>
-  Bun.main.startsWith("/$bunfs/") ? [process.execPath] : [...RUNTIME_COMMAND, Bun.main];
 
 async function readLines(stream: ReadableStream<Uint8Array>, file: string, tally: Tally): Promise<void> {
   const fd = openSync(file, "w");

@@ -1,7 +1,9 @@
 /** Finds sessions. Each has a small summary file beside its log, so that listing reads no log. */
+
 import * as fs from "node:fs";
 import { join } from "node:path";
 import { Failure, unlessMissing } from "../base/errors.ts";
+import { digest } from "../base/hash.ts";
 import type { Folders } from "../base/paths.ts";
 import { listOf, oneLine } from "../base/text.ts";
 import { realDisk } from "../log/disk.ts";
@@ -30,11 +32,12 @@ export interface SessionEntry extends Summary {
 }
 
 export function placeOf(folders: Folders, id: string): LogPlace {
-  return { disk: realDisk, folder: join(folders.data, "sessions", id) };
+  return { disk: realDisk, folder: join(folders.data, "sessions", id), waypoints: waypointsOf(folders, id) };
 }
 
 export const lockPathOf = (folders: Folders, id: string): string => join(folders.state, "locks", id);
 export const checkpointPathOf = (folders: Folders, id: string): string => join(folders.cache, "checkpoints", id);
+export const waypointsOf = (folders: Folders, id: string): string => join(folders.cache, "waypoints", id);
 
 export const ephemeralMarks = (folders: Folders): string => join(folders.data, "ephemeral");
 export const ephemeralSessions = (folders: Folders): string[] =>
@@ -43,6 +46,8 @@ export const ephemeralSessions = (folders: Folders): string[] =>
 export function newSessionId(): string {
   return crypto.randomUUID().replaceAll("-", "").slice(0, 12);
 }
+
+export const sessionIdFor = (commandId: string): string => digest(commandId, 12);
 
 /** Returns the name as it is to be stored. */
 export function requireName(name: string): string {
@@ -81,7 +86,7 @@ function summaryFromLog(place: LogPlace): Summary {
   return { folder: header.folder, title: "" };
 }
 
-function summaryOf(place: LogPlace): Summary {
+export function summaryOf(place: LogPlace): Summary {
   const fromFile = (): Summary => {
     const { folder, title, name, model, turns } = JSON.parse(fs.readFileSync(summaryPath(place), "utf8"));
     if (typeof folder !== "string" || typeof title !== "string") throw new Error("not a summary");

@@ -43,6 +43,10 @@ export class Engine {
     this.#observer = observer;
   }
 
+  get hasStopped(): boolean {
+    return this.#failure !== undefined;
+  }
+
   /** `earlier` is the state that a rewind goes back to. */
   submit(first: Draft, earlier?: State): void {
     if (this.#failure) return;
@@ -56,10 +60,10 @@ export class Engine {
         afterwards?.();
         this.#unannounced.push(event);
       }
-      this.#flush().catch((error) => this.#fail(error));
+      this.#flush().catch((error) => this.stop(error));
       this.#reconcile();
     } catch (error) {
-      this.#fail(error);
+      this.stop(error);
     }
   }
 
@@ -67,7 +71,7 @@ export class Engine {
   async settled(): Promise<void> {
     do {
       await this.#until(() => this.#running.size === 0);
-      await this.#flush().catch((error) => this.#fail(error));
+      await this.#flush().catch((error) => this.stop(error));
     } while (this.#running.size > 0);
     if (this.#failure) throw this.#failure.error;
   }
@@ -93,7 +97,7 @@ export class Engine {
   }
 
   /** Stops everything and logs nothing more. To the next process that looks like a crash, which it can resume from. */
-  #fail(error: unknown): void {
+  stop(error: unknown): void {
     this.#failure ??= { error };
     this.#reconcile();
   }
@@ -117,7 +121,7 @@ export class Engine {
       await this.#flush();
       if (!running.abandoned) outcome = await effect.run(this.#contextOf(running));
     } catch (error) {
-      if (!running.abandoned) this.#fail(error);
+      if (!running.abandoned) this.stop(error);
     }
     this.#running.delete(effect.lane);
     if (outcome && !running.abandoned) this.submit(outcome);

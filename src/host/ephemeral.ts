@@ -6,7 +6,15 @@ import type { Folders } from "../base/paths.ts";
 import { removeTree } from "../base/remove.ts";
 import { loadState } from "../log/checkpoint.ts";
 import { isActive } from "../log/state.ts";
-import { activeAtOf, checkpointPathOf, ephemeralMarks, ephemeralSessions, lockPathOf, placeOf } from "./catalog.ts";
+import {
+  activeAtOf,
+  checkpointPathOf,
+  ephemeralMarks,
+  ephemeralSessions,
+  lockPathOf,
+  placeOf,
+  waypointsOf,
+} from "./catalog.ts";
 
 export function markEphemeral(folders: Folders, id: string): void {
   fs.mkdirSync(ephemeralMarks(folders), { recursive: true, mode: 0o700 });
@@ -17,7 +25,8 @@ const unmark = (folders: Folders, id: string): void => fs.rmSync(join(ephemeralM
 
 /** The caller holds its lock. */
 export async function eraseSession(folders: Folders, id: string): Promise<void> {
-  for (const path of [placeOf(folders, id).folder, checkpointPathOf(folders, id)]) await removeTree(path);
+  for (const path of [placeOf(folders, id).folder, checkpointPathOf(folders, id), waypointsOf(folders, id)])
+    await removeTree(path);
   unmark(folders, id);
 }
 

@@ -11,7 +11,7 @@ import { Pool } from "../workspace/pool.ts";
 import { runFolder, storeFolder } from "../workspace/project.ts";
 import { compactStore, pin, reasonToKeep } from "../workspace/reclaim.ts";
 import { Store } from "../workspace/store.ts";
-import { checkpointPathOf, ephemeralSessions, listSessions, lockPathOf, placeOf } from "./catalog.ts";
+import { checkpointPathOf, ephemeralSessions, listSessions, lockPathOf, placeOf, waypointsOf } from "./catalog.ts";
 import { sweepEphemeral } from "./ephemeral.ts";
 
 /** A store this young may belong to a session whose first record is still being written. */
@@ -62,6 +62,7 @@ export class Collector {
     for (const path of [
       ...entriesOf(runFolder(this.#folders, "")),
       ...entriesOf(checkpointPathOf(this.#folders, "")),
+      ...entriesOf(waypointsOf(this.#folders, "")),
     ]) {
       if (!ids.has(basename(path))) await this.#whileLocked(basename(path), () => this.#reclaim("temporary", path));
     }

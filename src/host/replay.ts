@@ -54,6 +54,11 @@ function isCommand(event: Event, { turn }: State): boolean {
   const isIdle = !isInProgress(turn);
   switch (event.type) {
     case "session.named":
+    case "session.suspended":
+    case "control.changed":
+    case "comment.added":
+    case "comment.forwarded":
+    case "person.acted":
     case "mode.changed":
     case "turn.queued":
     case "turn.unqueued":

@@ -4,10 +4,12 @@ import { EXTENSION_TOOLS, hasUse } from "../agent/extensions.ts";
 import { profileFor } from "../agent/profile.ts";
 import { expandPrompt } from "../agent/skills.ts";
 import { Failure } from "../base/errors.ts";
+import { within } from "../base/wait.ts";
 import { prepareCheckpoint } from "../log/checkpoint.ts";
+import { callsAwaitingApproval } from "../log/fold-access.ts";
 import { type LogPlace, logPath } from "../log/record.ts";
 import type { Draft, Event, Payload } from "../log/schema.ts";
-import { DIVISI, hasUnmergedWork, isActive, keepsNothing, LEAD, type State } from "../log/state.ts";
+import { type Call, DIVISI, hasUnmergedWork, isActive, keepsNothing, LEAD, type State } from "../log/state.ts";
 import type { LogWriter } from "../log/writer.ts";
 import { Gate, type Guard } from "../policy/gate.ts";
 import { type Connections, McpAccess } from "../policy/mcp-access.ts";
@@ -49,6 +51,18 @@ export interface SessionParts {
 export function isUnfinished({ turn, lead, children }: Readonly<State>): boolean {
   if (!turn || (turn.status === "ended" && lead.halt?.reason === "crash-loop")) return false;
   return turn.outcome !== "completed" || children.some(isActive);
+}
+
+function hasUnrepeatableWork(state: Readonly<State>): boolean {
+  const { lead, children, shell, rewind, merge } = state;
+  const unapproved = callsAwaitingApproval(state).map(({ call }) => call);
+  const isRunning = (call: Call): boolean =>
+    call.started !== undefined && !call.result && call.kind !== "control" && !unapproved.includes(call);
+  return (
+    !!(shell || rewind || merge?.validated) ||
+    [lead, ...children].some(({ calls }) => calls.some(isRunning)) ||
+    children.some(({ status, command, ran }) => status === "running" && command && !ran)
+  );
 }
 
 /** An open session, and the commands that a person can give it. Each resolves when its work is over and durable. */
@@ -129,11 +143,11 @@ export class Session {
   /** `expects` is a JSON Schema for the answer. */
   prompt(
     prompt: string,
-    options: Pick<Payload<"turn.started">, "id" | "images" | "expects" | "display"> = {},
+    options: Pick<Payload<"turn.started">, "id" | "images" | "expects" | "display" | "by"> = {},
   ): Promise<void> {
-    const { id, images, expects, display } = options;
+    const { id, images, expects, display, by } = options;
     const note = [expandPrompt(this, prompt), expects && answerNote(expects)].filter(Boolean).join("\n\n");
-    return this.#startTurn({ id, prompt, images, expects, display, note: note || undefined });
+    return this.#startTurn({ id, prompt, images, expects, display, by, note: note || undefined });
   }
 
   /** Whether a peer's message waits, and a turn for it would cut across nothing of the user's. */
@@ -175,6 +189,27 @@ export class Session {
     this.#waits.abort(new Failure("failed", "Interrupted before the model was ready, so nothing has changed."));
     this.#waits = new AbortController();
     if (this.state.turn?.status !== "crashed") this.#halt("interrupted");
+  }
+
+  /** It logs nothing more, as after a full disk, and must be opened again. */
+  get hasStopped(): boolean {
+    return this.#engine.hasStopped;
+  }
+
+  /** Leaves the turn as a crash would, for the next process to finish. Commands get `graceMs` to end first. */
+  async suspend(graceMs: number): Promise<void> {
+    const drain = async (): Promise<void> => {
+      // The next process would take a stop that the user asked for to be a crash.
+      await this.until(() => this.state.turn?.status !== "halting");
+      await this.post({ agent: LEAD, type: "session.suspended" });
+      await this.until(() => !hasUnrepeatableWork(this.state));
+    };
+    await within(
+      graceMs,
+      drain().catch(() => {}),
+    );
+    if (!this.state.suspended) this.#engine.submit({ agent: LEAD, type: "session.suspended" });
+    this.#engine.stop(new Failure("failed", "The session has moved to another process."));
   }
 
   /** Sends children's work through the merge queue, without the lead. */

@@ -1,4 +1,5 @@
 /** A cached fold, so that resuming costs what the live context does and not what the history did. Safe to delete. */
+import { join } from "node:path";
 import { applyEvent } from "./fold.ts";
 import { History } from "./history.ts";
 import { type Damage, readEvents } from "./reader.ts";
@@ -20,6 +21,24 @@ export interface Loaded {
 }
 
 const DAMAGE_REPORTS_MAX = 20;
+export const WAYPOINT_EVERY_EVENTS = 2000;
+
+/** Each stretch of the log but the first has one waypoint: the earliest checkpoint that was made in it. */
+export function waypointPath({ waypoints }: LogPlace, seq: number): string | undefined {
+  const stretch = Math.floor(seq / WAYPOINT_EVERY_EVENTS);
+  return waypoints && stretch > 0 ? join(waypoints, `${STATE_EDITION}-${stretch}`) : undefined;
+}
+
+function missingWaypoint(place: LogPlace, seq: number): string | undefined {
+  const path = waypointPath(place, seq);
+  return path && !place.disk.stat(path) ? path : undefined;
+}
+
+/** For a log whose cache is gone, or was made by another edition. */
+export function mendWaypoint(place: LogPlace, fold: Omit<Loaded, "damage">): void {
+  const path = fold.position.seq % WAYPOINT_EVERY_EVENTS === 0 && missingWaypoint(place, fold.position.seq);
+  if (path) prepareCheckpoint(place, path, fold, false)();
+}
 
 /** `state` must be the fold up to `position`. Call the result once that much is durable. */
 export function prepareCheckpoint(
@@ -32,14 +51,17 @@ export function prepareCheckpoint(
   const text = JSON.stringify({ edition: STATE_EDITION, position, logMtimeMs, state } satisfies Checkpoint);
   return () => {
     try {
-      place.disk.write(path, Bun.zstdCompressSync(text, { level: 1 }));
+      const bytes = Bun.zstdCompressSync(text, { level: 1 });
+      place.disk.write(path, bytes);
+      const waypoint = missingWaypoint(place, position.seq);
+      if (waypoint) place.disk.write(waypoint, bytes);
     } catch {
       // Without the cache the next resume is slower, and no worse.
     }
   };
 }
 
-function readCheckpoint(place: LogPlace, path: string): Checkpoint | undefined {
+export function readCheckpoint(place: LogPlace, path: string): Checkpoint | undefined {
   try {
     const bytes = place.disk.read(path);
     const checkpoint: Checkpoint | undefined = bytes && JSON.parse(Bun.zstdDecompressSync(bytes).toString());

@@ -45,9 +45,10 @@ export function onOpened(state: State, event: Event<"session.opened">): void {
   if (state.turn?.status === "running" || state.turn?.status === "halting") {
     const point = workInFlight(state);
     const again = point.length > 0 && point.join() === state.crashes?.point.join();
-    state.crashes = { point, count: again ? (state.crashes?.count ?? 0) + 1 : 1 };
+    if (!state.suspended) state.crashes = { point, count: again ? (state.crashes?.count ?? 0) + 1 : 1 };
     state.turn.status = "crashed";
   }
+  state.suspended = undefined;
   for (const agent of [state.lead, ...state.children]) {
     Object.assign(agent, { asking: undefined, verifying: undefined });
     if (setup.checks.join("\n") !== state.setup?.checks.join("\n")) agent.verdict = undefined;

@@ -16,8 +16,8 @@ export function applyUserEvent(state: State, agent: Agent, event: UserEvent): vo
       if (event.skipChecks !== undefined) skipChecks(state, event.skipChecks);
       break;
     case "turn.queued": {
-      const { id, prompt, images, expects, display, effort } = event;
-      state.queuedTurns.push({ id, prompt, images, expects, display, effort });
+      const { id, prompt, images, expects, display, effort, by } = event;
+      state.queuedTurns.push({ id, prompt, images, expects, display, effort, by });
       break;
     }
     case "turn.unqueued":

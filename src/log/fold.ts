@@ -11,9 +11,11 @@ import {
 } from "./conversation.ts";
 import { applyAccessEvent, offer, passTime } from "./fold-access.ts";
 import { applyCheckEvent } from "./fold-checks.ts";
+import { chronicleEvent } from "./fold-chronicle.ts";
 import { applyHookEvent } from "./fold-hooks.ts";
 import { applyMergeEvent } from "./fold-merge.ts";
 import { applyReviewEvent } from "./fold-review.ts";
+import { applyRoomEvent } from "./fold-room.ts";
 import { applyChildEvent, wake } from "./fold-team.ts";
 import { halt, onOpened, onRewind, onTurnResumed, onTurnStarted, survived } from "./fold-turn.ts";
 import { applyUserEvent } from "./fold-user.ts";
@@ -102,6 +104,7 @@ function onModelFailed(state: State, agent: Agent, { kind, text }: Event<"model.
  * log. A rewind also needs `earlier`, the state at the point that it names.
  */
 export function applyEvent(state: State, event: Event, earlier?: State): void {
+  const previousTime = state.time ?? event.time;
   state.seq = event.seq;
   passTime(state, event);
   if (event.type.startsWith("turn.") || event.type === "rewind.started") state.activeAt = event.time;
@@ -122,6 +125,14 @@ export function applyEvent(state: State, event: Event, earlier?: State): void {
   switch (event.type) {
     case "session.opened":
       onOpened(state, event);
+      break;
+    case "session.suspended":
+      state.suspended = true;
+      break;
+    case "control.changed":
+    case "comment.added":
+    case "comment.forwarded":
+      applyRoomEvent(state.room, event);
       break;
     case "session.named":
       state.name = event.name;
@@ -267,9 +278,11 @@ export function applyEvent(state: State, event: Event, earlier?: State): void {
       break;
     // Rewind and views read these from the log; the loop does not depend on them.
     case "hook.ran":
+    case "person.acted":
     case "file.saved":
       break;
     default:
       applyChildEvent(state, event);
   }
+  chronicleEvent(state, event, previousTime);
 }

@@ -4,42 +4,56 @@ import type { LogPlace, Position } from "./record.ts";
 import type { Event } from "./schema.ts";
 import { newState, type State } from "./state.ts";
 
-interface Hooks {
+export interface HistoryOptions {
   /** Sees each event with the state as it was just before. */
   before?(event: Event, state: State): void;
   onDamage?(damage: Damage): void;
+  /** The caller will stop at this record, so nothing after it need be looked at. */
+  last?: number;
+  /** A fold to go on from, and how to get the state for a rewind that goes back past it. */
+  start?: { state: State; position: Position; stateAt(seq: number): State };
 }
 
-/** How many rewinds go back to each point. Knowing this first, one pass can keep just the states that they need. */
-function rewindPoints(place: LogPlace): Map<number, number> {
-  const points = new Map<number, number>();
-  for (const [line] of readLines(place, 0)) {
-    const point = /"type":"rewind\.started","point":(\d+)/.exec(line)?.[1];
-    if (point) points.set(Number(point), (points.get(Number(point)) ?? 0) + 1);
+/** Every rewind from `offset` on, found without parsing the other records. */
+export function* rewindsIn(
+  place: LogPlace,
+  offset: number,
+  last = Number.POSITIVE_INFINITY,
+): Generator<{ seq: number; point: number; conversation: boolean }> {
+  for (const [line] of readLines(place, offset)) {
+    const seq = Number(/"seq":(\d+)/.exec(line)?.[1]);
+    if (seq > last) return;
+    const found = /"type":"rewind\.started","point":(\d+)(,"conversation":true)?/.exec(line);
+    if (found) yield { seq, point: Number(found[1]), conversation: found[2] !== undefined };
   }
-  return points;
 }
 
-/** Folds a log from its start. Iterating yields each event once `state` includes it. */
+/** Folds a log, by default from its start. Iterating yields each event once `state` includes it. */
 export class History {
-  readonly state = newState();
+  readonly state: State;
   readonly position: Position;
   readonly #place: LogPlace;
-  readonly #hooks: Hooks;
+  readonly #options: HistoryOptions;
 
-  constructor(place: LogPlace, hooks: Hooks = {}) {
-    this.position = startOfRecords(place, hooks.onDamage);
+  constructor(place: LogPlace, options: HistoryOptions = {}) {
+    this.state = options.start?.state ?? newState();
+    this.position = options.start?.position ?? startOfRecords(place, options.onDamage);
     this.#place = place;
-    this.#hooks = hooks;
+    this.#options = options;
   }
 
   *[Symbol.iterator](): Generator<Event> {
-    const wanted = rewindPoints(this.#place);
+    const { before, onDamage, last, start } = this.#options;
+    const startSeq = this.position.seq;
+    // Knowing first how many rewinds go back to each point, one pass can keep just the states that they need.
+    const wanted = new Map<number, number>();
+    for (const { point } of rewindsIn(this.#place, this.position.offset, last))
+      wanted.set(point, (wanted.get(point) ?? 0) + 1);
     const kept = new Map<number, State>();
-    for (const event of readEvents(this.#place, { position: this.position, onDamage: this.#hooks.onDamage })) {
-      this.#hooks.before?.(event, this.state);
+    for (const event of readEvents(this.#place, { position: this.position, onDamage })) {
+      before?.(event, this.state);
       const point = event.type === "rewind.started" ? event.point : -1;
-      applyEvent(this.state, event, kept.get(point));
+      applyEvent(this.state, event, point > 0 && point <= startSeq ? start?.stateAt(point) : kept.get(point));
       if (wanted.has(point)) wanted.set(point, (wanted.get(point) ?? 0) - 1);
       if (wanted.get(point) === 0) kept.delete(point);
       if (wanted.has(event.seq)) kept.set(event.seq, structuredClone(this.state));

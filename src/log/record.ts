@@ -23,6 +23,8 @@ export interface Header {
 export interface LogPlace {
   disk: Disk;
   folder: string;
+  /** A cache, for reading from the middle of a long log. */
+  waypoints?: string;
 }
 
 /** The end of a record: its number and hash, and the offset of the byte after it. */

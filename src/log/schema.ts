@@ -107,6 +107,10 @@ const diffSize = z.object({ files: count, added: count, removed: count, paths: t
 /** A git mode and blob id, or null for a file that does not exist. */
 const fileVersion = z.nullable(z.object({ mode: text, blob: tree }));
 
+const person = z.object({ id: text, name: text });
+/** In the background host, who did it. */
+const by = z.optional(person);
+
 export const PAYLOADS = {
   "session.opened": z.object({
     app: text,
@@ -138,6 +142,8 @@ export const PAYLOADS = {
     /** The events that have hooks. */
     hooks: z.optional(texts),
   }),
+  /** The process is about to leave the turn to another. Nothing new starts, and the stop is not counted as a crash. */
+  "session.suspended": z.object({}),
   "session.named": z.object({ name: text }),
   /** `spare` are tools that only a child whose persona names them is offered. */
   "role.configured": z.object({
@@ -148,7 +154,7 @@ export const PAYLOADS = {
     spare: tools,
   }),
   "mode.changed": z.object({ plan: z.boolean(), approvalMode, skipChecks: flag, effort }),
-  "turn.queued": z.object({ id: text, prompt: text, images, expects: json, display: z.optional(text), effort }),
+  "turn.queued": z.object({ id: text, prompt: text, images, expects: json, display: z.optional(text), effort, by }),
   "turn.unqueued": z.object({ id: text }),
   /** In a `job` the lead's model has no part. `expects` is a JSON Schema for the answer, of which `note` tells the lead. */
   "turn.started": z.object({
@@ -162,6 +168,7 @@ export const PAYLOADS = {
     display: z.optional(text),
     /** A peer's message began it, and the model is not shown `prompt`. */
     woken: flag,
+    by,
   }),
   "turn.resumed": z.object({ id: z.optional(text) }),
   "lead.briefed": z.object({ text, pins: dictionary, tools }),
@@ -181,8 +188,21 @@ export const PAYLOADS = {
     canWait: flag,
     /** The client's command that sent it. */
     command: z.optional(text),
+    by,
     cause,
   }),
+  /** `to` a guest, or else to the owner. Without `by`, the driver's link had ended. */
+  "control.changed": z.object({ to: z.optional(person), by }),
+  "comment.added": z.object({
+    by: person,
+    text,
+    anchor: z.optional(
+      z.object({ subagentId: z.optional(text), path: text, line: count, side: z.enum(["old", "new"]), code: text }),
+    ),
+  }),
+  "comment.forwarded": z.object({ comment: count, to: text, by: person }),
+  /** A command whose own records do not say who gave it. */
+  "person.acted": z.object({ by: person, method: text, text }),
   /** A message from another repository, which waits for the user's consent. */
   "peer.held": z.object({ from: z.object({ id: text, name: z.optional(text), folder: text }), text }),
   /** Without `accepted`, the sender is forgotten. */
@@ -216,6 +236,7 @@ export const PAYLOADS = {
     choice: z.enum(["once", "command", "session", "project", "denied", "withdrawn", "policy"]),
     feedback: z.optional(text),
     rules,
+    by,
   }),
   /** `text` is for the user. What a model is told is in the record of whatever the hook ran for. */
   "hook.ran": z.object({
@@ -233,7 +254,7 @@ export const PAYLOADS = {
   "grant.used": z.object({ grant: text }),
   "question.asked": z.object({ question: text, options: texts, cause }),
   /** `asked` is the question's `cause`. No answer means that the user declined, and `clarifies` that it is a remark instead. */
-  "question.answered": z.object({ asked: count, answer: z.optional(text), clarifies: flag }),
+  "question.answered": z.object({ asked: count, answer: z.optional(text), clarifies: flag, by }),
   "shell.started": z.object({ command: text }),
   "shell.ended": z.object({ exitCode: z.optional(count), output: text, text }),
   "plan.updated": z.object({ steps: z.array(planStep), cause }),
@@ -381,6 +402,7 @@ export type Draft<Type extends EventType = EventType> = {
 }[Type];
 export type Event<Type extends EventType = EventType> = Draft<Type> & { seq: number; time: number };
 
+export type Person = z.infer<typeof person>;
 export type Limits = z.infer<typeof limits>;
 export type Budget = z.infer<typeof BUDGET>;
 export type Budgets = z.infer<typeof budgets>;

@@ -1,10 +1,12 @@
 import { digest } from "../base/hash.ts";
+import { type Chronicle, newChronicle } from "./fold-chronicle.ts";
+import type { RoomState } from "./fold-room.ts";
 import { type Image, type Message, type ToolKind, type ToolSpec, type Usage, withArguments } from "./messages.ts";
 import type { Run } from "./run.ts";
 import type { CheckStatus, DiffSize, Draft, Event, Exhibit, HaltReason, Limits, Payload, PlanStep } from "./schema.ts";
 
 /** Everything here is plain JSON, so that a checkpoint can hold it. Raise this when a shape or the fold changes. */
-export const STATE_EDITION = 10;
+export const STATE_EDITION = 11;
 
 export const LEAD = "lead";
 export const USER = "user";
@@ -286,6 +288,10 @@ export interface State {
   peerMessages: number;
   heldMessages: Payload<"peer.held">[];
   peerConsent: Payload<"peer.settled">[];
+  room: RoomState;
+  chronicle: Chronicle;
+  /** Until the next process opens the session. */
+  suspended?: true;
   /** Of the latest event. */
   time?: number;
   spent: Spent;
@@ -340,6 +346,8 @@ export function newState(): State {
     peerMessages: 0,
     heldMessages: [],
     peerConsent: [],
+    room: { comments: [], commentCount: 0 },
+    chronicle: newChronicle(),
     spent: { steps: 0, ms: 0 },
     usage: { input: 0, output: 0 },
   };

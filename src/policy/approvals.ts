@@ -1,12 +1,12 @@
 /** Questions of permission that are waiting for a person. */
-import type { ApprovalChoice, Draft, Event } from "../log/schema.ts";
+import type { ApprovalChoice, Draft, Event, Person } from "../log/schema.ts";
 import type { State } from "../log/state.ts";
 import type { Rule } from "../settings/access-schema.ts";
 
 export type Question = Omit<Draft<"approval.requested">, "type">;
 
 /** `policy` is a question that another answer has settled. */
-export type Answer = { choice: ApprovalChoice | "withdrawn" | "policy"; feedback?: string };
+export type Answer = { choice: ApprovalChoice | "withdrawn" | "policy"; feedback?: string; by?: Person };
 
 export interface Desk {
   state: Readonly<State>;
@@ -90,6 +90,7 @@ export class Approvals {
       choice,
       feedback: answer.feedback,
       rules: kept,
+      by: answer.by,
     });
     await durable.then(() => waiting.answer.resolve(answer), waiting.answer.reject);
     if (failure) throw failure.error;

@@ -165,10 +165,11 @@ export class Gate {
     const isAllowed =
       !isDeclined && (ruling.decision === "allow" || (ruling.decision === "ask" && scope !== undefined));
     if (isAllowed) matter.onAllowed?.(answer);
+    const who = answer?.by && `${answer.by.name} (${answer.by.id})`;
     const outcome = scope
-      ? `the user allowed it ${scope}`
+      ? `${who ?? "the user"} allowed it ${scope}`
       : isDeclined
-        ? `the question was ${answer?.choice === "denied" ? "declined" : "withdrawn"}`
+        ? `the question was ${answer?.choice === "denied" ? "declined" : "withdrawn"}${who ? ` by ${who}` : ""}`
         : ruling.decision === "ask"
           ? "nobody could be asked"
           : "";

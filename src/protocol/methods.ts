@@ -13,15 +13,19 @@ import type {
   SkillEntry,
   WorkflowEntry,
 } from "./setup.ts";
+import type { HostStatus, Launch, LinkInfo, Overview, Room, Shared, Site } from "./sharing.ts";
 import type { Outcome, RewindPoint, Team, WorktreeInfo } from "./team.ts";
 import type {
   Answer,
   ApprovalMode,
   ApprovalRequest,
   ChildResult,
+  Comment,
+  DiffAnchor,
   EffortTier,
   InputPart,
   Item,
+  Person,
   SessionInfo,
   TaskInfo,
   TurnEnd,
@@ -42,6 +46,8 @@ export interface Equipment {
   config?: { mcpServers?: Record<string, ClientServer> };
   divisiTools?: ClientTool[];
   divisiAnswers?: Answers;
+  /** For the background host, which does store it. */
+  divisiLaunch?: Launch;
 }
 
 export interface Greeting {
@@ -161,8 +167,23 @@ export interface Queries {
   "divisi/providers": Call<object, { providers: ProviderChoice[] }>;
   "divisi/files": Call<{ query: string }, { paths: string[] }>;
   "divisi/team": Call<InSession, Team>;
-  "divisi/transcript": Call<InSession & { limit: number }, { items: Item[]; omitted: number }>;
-  "divisi/diff": Call<InSession & { subagentId?: string }, { patch: string }>;
+  /**
+   * With `at`, it is as of that record, only as much of the log is read as it takes, and `omitted` is a lower bound.
+   * `viewCursor` is where to subscribe from.
+   */
+  "divisi/transcript": Call<
+    InSession & { limit: number; at?: number | "latest" },
+    { items: Item[]; omitted: number; viewCursor: string }
+  >;
+  "divisi/diff": Call<InSession & { subagentId?: string; at?: number }, { patch: string }>;
+  "divisi/overview": Call<InSession & { at?: number }, Overview>;
+  "divisi/check/output": Call<InSession & { record: number }, { text: string }>;
+  /** Records of the log. Without `after`, from the start of the latest turn. */
+  "divisi/events": Call<InSession & { after?: number; limit: number }, { events: object[]; hasMore: boolean }>;
+  "divisi/room": Call<InSession, Room & { you: Person }>;
+  "divisi/comments": Call<InSession, { comments: Comment[] }>;
+  "divisi/share/list": Call<InSession, { links: LinkInfo[] }>;
+  "divisi/host/status": Call<object, HostStatus>;
   "divisi/workflow/list": Call<InSession, { workflows: WorkflowEntry[] }>;
   "divisi/outcome": Call<InSession & { turnId?: string }, Outcome>;
   "divisi/export": Call<InSession & { format: "markdown" | "html" }, { text: string }>;
@@ -275,6 +296,19 @@ export interface Commands {
   "divisi/grant/restore": Call<{ name: string }, Ack>;
   /** With `accepted: false`, what the sender has sent is discarded, and more is refused. */
   "divisi/peer/accept": Call<InSession & { peerId: string; accepted?: boolean }, Ack>;
+  /** With `wanted: false`, the request is withdrawn. */
+  "divisi/control/request": Call<InSession & { wanted?: boolean }, Ack>;
+  /** With `granted: false`, the request is declined. */
+  "divisi/control/grant": Call<InSession & { personId: string; granted?: boolean }, Ack>;
+  /** The owner takes control back, or the driver gives it back. */
+  "divisi/control/return": Call<InSession, Ack>;
+  "divisi/comment/add": Call<InSession & { text: string; anchor?: DiffAnchor }, Ack & { commentId: string }>;
+  /** By default to the lead. */
+  "divisi/comment/forward": Call<InSession & { commentId: string; subagentId?: string }, Ack>;
+  "divisi/share/create": Call<InSession & { expiresInSeconds?: number; site?: Site }, Ack & Shared>;
+  /** By default all of the session's. */
+  "divisi/share/revoke": Call<InSession & { linkId?: string }, Ack & { revoked: LinkInfo[] }>;
+  "divisi/host/stop": Call<object, Ack>;
   "divisi/session/close": Call<InSession, Ack>;
   "divisi/login": Call<{ model: string; apiKey?: string; baseUrl?: string }, Ack>;
   "divisi/trust": Call<{ trusted: boolean }, Ack>;

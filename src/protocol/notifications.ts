@@ -1,5 +1,6 @@
 /** What a host sends unasked. */
 import type { WireError } from "./rpc.ts";
+import type { Room } from "./sharing.ts";
 import type { Team } from "./team.ts";
 import type {
   Answer,
@@ -10,6 +11,7 @@ import type {
   EffortTier,
   GoalInfo,
   Item,
+  Person,
   SessionInfo,
   Todo,
   TurnEnd,
@@ -46,6 +48,7 @@ export interface ViewNotifications {
     policyResult: "allow" | "deny";
     resolvedBy: "user" | "policy";
     stageEvidence: never[];
+    divisiBy?: Person;
   };
   "userInput/requested": UserInputRequest;
   "userInput/settled": {
@@ -112,6 +115,7 @@ export type Notifications = { [Method in keyof ViewNotifications]: ViewNotificat
   /** The call of a client's tool is no longer wanted. */
   "divisi/tool/cancelled": InSession & { callId: string };
   "divisi/team": InSession & { team: Team };
+  "divisi/room": InSession & { room: Room };
   /** The session has nothing left to do. With `failure`, its work ended in an error that is not in the log. */
   "divisi/idle": InSession & { failure?: WireError };
   "divisi/warning": InSession & { text: string };

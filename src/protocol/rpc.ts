@@ -29,6 +29,7 @@ export const CODES = {
   userInputNotFound: -32055,
   userInputAlreadySettled: -32056,
   userInputAnswerInvalid: -32057,
+  divisiForbidden: -32090,
 };
 
 export type ErrorKind = keyof typeof CODES;

@@ -46,6 +46,31 @@ export interface ChildResult {
   evidenceRefs: string[];
 }
 
+/** Guests choose their own names. The id is the host's, and the same for as long as they keep the link and the browser. */
+export interface Person {
+  id: string;
+  name: string;
+}
+
+/** A line of the session's diff, or with `subagentId` of a child's. `code` is its text. */
+export interface DiffAnchor {
+  subagentId?: string;
+  path: string;
+  line: number;
+  side: "old" | "new";
+  code: string;
+}
+
+export interface Comment {
+  commentId: string;
+  by: Person;
+  timeMs: number;
+  text: string;
+  anchor?: DiffAnchor;
+  /** The agent that has been given it. No agent sees a comment otherwise. */
+  forwardedTo?: string;
+}
+
 export interface Item {
   itemId: string;
   /** A `divisiNotice` is a line of news, such as a check's result. It has `fallbackText`. */
@@ -93,6 +118,10 @@ export interface Item {
   trigger?: "manual" | "auto";
   outcome?: "compacted";
   fallbackText?: string;
+  /** In the background host, who sent a message or did what a notice tells of. */
+  divisiBy?: Person;
+  /** On the notice of a comment. */
+  divisiComment?: Comment;
 }
 
 export type InputPart =

@@ -1,11 +1,12 @@
 /** One open session: the caller's methods, and the turns that its notifications go to. */
+
+import { Feed } from "../protocol/feed.ts";
 import type { Equipment, Opened } from "../protocol/methods.ts";
 import type { Notification } from "../protocol/notifications.ts";
 import type { ApprovalMode, Child, ChildStatus, ForkOptions, Handlers, RewindPoint, Session, Turn } from "./api.ts";
 import type { Connection } from "./connection.ts";
 import { Dialogs } from "./dialogs.ts";
 import { DivisiError } from "./error.ts";
-import { Feed } from "./feed.ts";
 import { continuation, promptJob, workflowJob } from "./jobs.ts";
 import { describeTools, ToolRunner } from "./tools.ts";
 import { FollowedTurn, type Job, type Scope } from "./turn.ts";

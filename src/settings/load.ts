@@ -55,6 +55,7 @@ function overlay(user: Settings, project: Settings): Settings {
     providers: project.providers ? { ...user.providers, ...project.providers } : user.providers,
     approvalMode: user.approvalMode ?? project.approvalMode,
     disableAllHooks: user.disableAllHooks,
+    webhook: user.webhook,
     peers: user.peers ?? project.peers,
     timeouts: { ...user.timeouts, ...project.timeouts },
     worktrees: { ...user.worktrees, ...project.worktrees },

@@ -1,7 +1,7 @@
 import * as z from "zod/mini";
 import { APPROVAL_MODE, AUDIT, BUDGETS, ENFORCE, GRANTS, RULES } from "./access-schema.ts";
 import { EXTENSION_SETTINGS } from "./extension-schema.ts";
-import { flag, seconds, text, texts, webAddress, whole } from "./fields.ts";
+import { dictionary, flag, seconds, text, texts, webAddress, whole } from "./fields.ts";
 import { LOCAL_SETTINGS } from "./local-schema.ts";
 import { MODEL_SETTINGS } from "./model-schema.ts";
 
@@ -48,6 +48,8 @@ export const SETTINGS = z.strictObject({
     }),
   ),
   peers: z.optional(z.enum(["repository", "all", "off"])),
+  /** Told when a session in the background host needs a person, or ends a turn. */
+  webhook: z.optional(z.strictObject({ url: text, headers: dictionary })),
   disableAllHooks: flag,
   trustedFolders: texts,
   approvalMode: z.optional(APPROVAL_MODE),

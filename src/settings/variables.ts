@@ -1,5 +1,6 @@
 import { Failure } from "../base/errors.ts";
 import type { Environment } from "../base/paths.ts";
+import { printable } from "../base/text.ts";
 
 const REFERENCE = /\$\{(?:env:)?([A-Za-z_]\w*)(?::-([^}]*))?\}/g;
 
@@ -17,4 +18,19 @@ export function expandVariables(text: string, env: Environment, where: string): 
 
 export function variablesIn(text: string): string[] {
   return [...text.matchAll(REFERENCE)].map(([, name = ""]) => name);
+}
+
+export function expandHeaders(given: Record<string, string>, env: Environment, setting: string): Headers {
+  const headers = new Headers();
+  for (const [name, text] of Object.entries(given)) {
+    const where = `"${setting}.${printable(name)}"`;
+    const value = expandVariables(text, env, where);
+    try {
+      headers.set(name, value);
+    } catch {
+      // The runtime's own message quotes the value.
+      throw new Failure("configuration", `${where} is not a valid HTTP header. Correct its name or its value.`);
+    }
+  }
+  return headers;
 }

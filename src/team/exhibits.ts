@@ -14,7 +14,7 @@ const SHOWN_CHARS_MAX = 60_000;
 const SHOWN_SHARE = 0.25;
 
 export async function visiblePatch(
-  { services }: EffectContext,
+  { services }: Pick<EffectContext, "services">,
   view: View,
   { base, tree }: Pick<Exhibit, "base" | "tree">,
   path?: string,

@@ -129,7 +129,7 @@ function decideRetirement(state: State): Draft | undefined {
 
 /** The next event that follows from the state alone, or undefined if the next must come from outside. */
 export function decide(state: State): Draft | undefined {
-  if (isFrozen(state)) return undefined;
+  if (isFrozen(state) || state.suspended) return undefined;
   let draft = decideCrashLoop(state) ?? decideGivingUp(state);
   for (const child of state.children) draft ??= decideChild(state, child);
   return (

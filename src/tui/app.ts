@@ -5,7 +5,8 @@ import type { Client } from "../protocol/client.ts";
 import type { Notification } from "../protocol/notifications.ts";
 import { showAgent } from "./agent-screen.ts";
 import { showCentre } from "./centre.ts";
-import { COMMANDS, runCommand } from "./commands.ts";
+import { COMMANDS, runCommand, type Wish } from "./commands.ts";
+import { onRoomChanged } from "./company.ts";
 import { completion } from "./completion.ts";
 import { Composer } from "./composer.ts";
 import { askForTrust, logIn } from "./first-run.ts";
@@ -37,6 +38,10 @@ export interface AppOptions {
   welcome?: string;
   /** Only set up a model, then leave. */
   isLogin?: boolean;
+  /** The session is in the background host, where it goes on after this leaves, and others may be in it. */
+  isAttached?: boolean;
+  /** Rejects if the session could not be moved there. */
+  prepareDetach?(): Promise<void>;
 }
 
 export class App {
@@ -56,6 +61,7 @@ export class App {
   readonly #unsent = new Set<{ text: string }>();
   /** The opening session has had something to say, as it does while a model loads. */
   #isOpeningSlow = false;
+  #wish: Wish | undefined;
 
   constructor(options: AppOptions) {
     const screen = new Screen(
@@ -63,7 +69,7 @@ export class App {
       (key) => this.#onKey(key),
     );
     this.#options = options;
-    this.#ui = new Ui(options.client, screen);
+    this.#ui = new Ui(options.client, screen, (each) => this.#onNotification(each), options.isAttached);
     this.#composer = new Composer(
       this.#ui,
       options.historyPath,
@@ -75,23 +81,29 @@ export class App {
   }
 
   /** Resolves, when the user leaves, with the session that was open. `connecting` is awaited once the prompt is up. */
-  async run(connecting: () => Promise<void>): Promise<{ sessionId?: string; hasModel: boolean }> {
+  async run(connecting: () => Promise<void>): Promise<{ sessionId?: string; hasModel: boolean; wish?: Wish }> {
     const ui = this.#ui;
     const { version, isLogin } = this.#options;
     const tips = ui.screen.width < 60 ? "/help" : "/help for commands · ctrl+t for agents";
     if (!isLogin) ui.screen.print([clip(` ${bold("Divisi")} ${dim(`${version} · ${tips}`)}`, ui.screen.width)]);
     ui.screen.start();
-    const stopListening = ui.client.listen((notification) => this.#onNotification(notification));
+    const stopListening = ui.client.listen((notification) => ui.receive(notification));
     this.#setUp = ui.attempt(() => connecting().then(() => this.#begin()));
     await this.#ended.promise;
     stopListening();
     clearInterval(this.#spinner);
     ui.screen.stop();
     this.#composer.close();
-    return { sessionId: ui.sessionId, hasModel: !!ui.environment?.model };
+    return { sessionId: ui.sessionId, hasModel: !!ui.environment?.model, wish: this.#wish };
   }
 
   quit = (): void => this.#ended.resolve();
+
+  #leave = async (wish?: Wish): Promise<void> => {
+    if (wish) await this.#options.prepareDetach?.();
+    this.#wish = wish;
+    this.quit();
+  };
 
   async #begin(): Promise<void> {
     const ui = this.#ui;
@@ -106,7 +118,7 @@ export class App {
       });
     }
     if (!model && !problem && !wanted) await logIn(ui);
-    if (trust === "unasked") await askForTrust(ui, folder);
+    if (trust === "unasked" && !ui.isAttached) await askForTrust(ui, folder);
     if (ui.environment?.problem && !wanted) ui.conversation.say(ui.environment.problem, red);
     try {
       const sessionId = wanted === true ? await pickSession(ui) : wanted;
@@ -130,7 +142,7 @@ export class App {
           commandText: text.slice(1).trim(),
         });
       return (
-        runCommand({ ui, composer: this.#composer, turns: this.#turns, quit: this.quit }, text, isQueued) ??
+        runCommand({ ui, composer: this.#composer, turns: this.#turns, leave: this.#leave }, text, isQueued) ??
         this.#turns.send(text, isQueued, acceptsPlan)
       );
     };
@@ -155,6 +167,7 @@ export class App {
     if (method === "divisi/progress" && ["text", "reasoning"].includes(params.progress.type)) return;
     if ("sessionId" in params && params.sessionId === ui.sessionId) {
       if (method === "divisi/team") ui.team = params.team;
+      if (method === "divisi/room") onRoomChanged(ui, params.room);
       if (method === "divisi/idle") void ui.attempt(() => ui.loadEnvironment());
       ui.conversation.apply(notification);
       this.#questions.apply(notification);
@@ -177,7 +190,7 @@ export class App {
     // Two quick presses of Esc arrive as one sequence.
     if (key === "\x1b\x1b") for (const each of key) this.#onKey(each);
     else if (matchesKey(key, "ctrl+z")) void ui.screen.lend(async () => process.kill(0, "SIGTSTP"));
-    else if (matchesKey(key, "ctrl+c") && this.#questions.isShowing) void ui.attempt(() => this.#turns.interrupt());
+    else if (matchesKey(key, "ctrl+c") && this.#questions.isShowing) this.#stopOrLeave();
     else if (surface) surface.onKey(key);
     else if (matchesKey(key, "escape") && !this.#composer.isCompleting) {
       if (isBusy) void ui.attempt(() => this.#turns.interrupt());
@@ -185,7 +198,7 @@ export class App {
     } else if (matchesKey(key, "ctrl+c")) {
       if (this.#composer.text) this.#composer.clear();
       else if (this.#isSecondPress("ctrl+c")) this.quit();
-      else if (isBusy) void ui.attempt(() => this.#turns.interrupt());
+      else if (isBusy && !ui.isAttached) void ui.attempt(() => this.#turns.interrupt());
     } else {
       this.#armed = undefined;
       if (matchesKey(key, "ctrl+d") && !this.#composer.text) this.quit();
@@ -194,6 +207,12 @@ export class App {
       else if (matchesKey(key, "shift+tab")) void ui.attempt(() => this.#turns.setPlanMode(!ui.team?.planMode));
       else this.#composer.onKey(key);
     }
+  }
+
+  /** Someone who is only looking in must be able to leave a question to others. */
+  #stopOrLeave(): void {
+    if (this.#ui.isAttached) this.quit();
+    else void this.#ui.attempt(() => this.#turns.interrupt());
   }
 
   /** The only timer, and it runs only while there is something to animate. */

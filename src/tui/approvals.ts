@@ -1,6 +1,7 @@
 /** The dialog for an agent's request to go beyond what it has. */
-import { argumentsOf } from "../protocol/calls.ts";
+import { guestMayChoose } from "../protocol/sharing.ts";
 import type { ApprovalMode, ApprovalRequest } from "../protocol/view.ts";
+import { describeApproval, unhidden } from "../protocol/wording.ts";
 import { pick } from "./dialogs.ts";
 import { dim, safe, wrap } from "./style.ts";
 import type { Ui } from "./ui.ts";
@@ -19,21 +20,6 @@ const MODES: Record<ApprovalMode, string> = {
 
 export const askerOf = ({ subagentOrigin }: ApprovalRequest): string => subagentOrigin?.subagentId ?? "lead";
 
-function describe({ subject, rawArgs, toolName }: ApprovalRequest): [wish: string, detail: string] {
-  const { kind, command = "", host, port, path, access } = subject;
-  if (kind === "network") return [`reach ${host}${port === 443 || port === 80 ? "" : `:${port}`}`, `$ ${command}`];
-  if (kind === "fileAccess") return [access === "read" ? "read a file" : "change a file", path ?? ""];
-  if (kind === "tool") return [`call ${subject.toolName}`, JSON.stringify(argumentsOf(rawArgs), null, 1)];
-  return [
-    `run a ${toolName === "check" ? "check" : "command"}${subject.divisiOutsideSandbox ? " OUTSIDE the sandbox" : ""}`,
-    `$ ${command}`,
-  ];
-}
-
-/** Characters that show as nothing, or reorder the line, could make a command look like another. */
-const unhidden = (text: string): string =>
-  text.replace(/\p{Cf}/gu, (char) => `\\u{${char.codePointAt(0)?.toString(16)}}`);
-
 /** Resolves with what the user had typed, if the request was withdrawn meanwhile. */
 export async function askApproval(
   ui: Ui,
@@ -41,8 +27,11 @@ export async function askApproval(
   request: ApprovalRequest,
   signal: AbortSignal,
 ): Promise<string | undefined> {
-  const { approvalId, currentRequirementId: requirementId, availableChoices, divisiWhy, divisiReason } = request;
-  const [wish, detail] = describe(request);
+  const { approvalId, currentRequirementId: requirementId, divisiWhy, divisiReason } = request;
+  const availableChoices = request.availableChoices.filter(
+    ({ choiceId }) => ui.isOwner || guestMayChoose(request, choiceId),
+  );
+  const [wish, detail] = describeApproval(request);
   const asker = askerOf(request);
   const grounds = [`Asked because ${divisiWhy}.`, ...(divisiReason ? [`Its reason: ${divisiReason}`] : [])].join("\n");
   const whole = unhidden(`${detail}\n\n${grounds}`);

@@ -7,6 +7,7 @@ import type { Effort } from "../protocol/view.ts";
 import { showAgent } from "./agent-screen.ts";
 import { changeApprovalMode } from "./approvals.ts";
 import { showCentre } from "./centre.ts";
+import { comment, control, detach, share } from "./company.ts";
 import type { Composer } from "./composer.ts";
 import { pick } from "./dialogs.ts";
 import { logIn } from "./first-run.ts";
@@ -21,11 +22,14 @@ import { changeChecks, changeGoal, changeReviewer, review, workflow } from "./te
 import type { Turns } from "./turns.ts";
 import type { Ui } from "./ui.ts";
 
+/** What is to become of the session once the interface has left. */
+export type Wish = "detach" | "share";
+
 export interface CommandContext {
   ui: Ui;
   composer: Composer;
   turns: Turns;
-  quit(): void;
+  leave(wish?: Wish): Promise<void>;
 }
 
 interface Command {
@@ -153,12 +157,15 @@ export const COMMANDS: Command[] = [
     run: ({ ui }) => sendToBackground(ui),
   },
   { name: "checks", summary: "show the checks, or turn them off or on", run: changeChecks },
+  { name: "comment", summary: "say something to the others here; alone, forward a comment", run: comment },
   {
     name: "compact",
     summary: "summarise the conversation, with an optional focus",
     run: ({ ui }, divisiFocus) =>
       ui.client.command("session/compact", { sessionId: ui.requireSession("compact"), divisiFocus }),
   },
+  { name: "control", summary: "ask for, give or take back control of a shared session", run: control },
+  { name: "detach", summary: "leave, and let the session go on in the background", run: detach },
   {
     name: "diff",
     summary: "show what has changed since the session began",
@@ -183,7 +190,8 @@ export const COMMANDS: Command[] = [
     async run({ ui }) {
       requireIdle(ui);
       const { team, environment } = ui;
-      await ui.switchTo(undefined);
+      // The background host knows a folder only through a session.
+      await ui.switchTo(ui.isAttached ? (await ui.client.command("session/start", {})).session.sessionId : undefined);
       ui.conversation.print([rule(ui.screen.width, "New session")]);
       if (team && (team.planMode || team.model !== environment?.model || team.effort !== environment.effort)) {
         ui.conversation.say("It starts in edit mode, with your default model and effort.", dim);
@@ -204,7 +212,7 @@ export const COMMANDS: Command[] = [
     summary: "start from an MCP server's prompt",
     run: ({ ui, composer }) => insertPrompt(ui, composer),
   },
-  { name: "quit", summary: "leave; the session can be resumed", run: ({ quit }) => void quit() },
+  { name: "quit", summary: "leave; the session can be resumed", run: ({ leave }) => leave() },
   {
     name: "resume",
     summary: "go back to an earlier session",
@@ -221,6 +229,7 @@ export const COMMANDS: Command[] = [
     summary: "take the conversation or the files back",
     run: ({ ui, composer }) => rewind(ui, composer),
   },
+  { name: "share", summary: "move to the background, and print links to a web page", run: share },
   {
     name: "skills",
     summary: "choose one of your skills and commands",

@@ -1,8 +1,11 @@
 /** How each kind of item looks, folded or expanded. */
+
 import { type Section, sectionsIn } from "../base/patch-format.ts";
 import { plural } from "../base/text.ts";
 import { argumentsOf, subjectOf } from "../protocol/calls.ts";
+import { nameOf } from "../protocol/sharing.ts";
 import type { Item, Todo } from "../protocol/view.ts";
+import { isChildCheckPassed, mergeNewsOf, verbOf } from "../protocol/wording.ts";
 import { replacementLines, styleOfDiffLine } from "./diff.ts";
 import { renderMarkdown } from "./markdown.ts";
 import {
@@ -21,7 +24,6 @@ import {
   struck,
   wrap,
 } from "./style.ts";
-import { isChildCheckPassed, mergeNewsOf, verbOf } from "./wording.ts";
 
 const FOLDED_LINES = { output: 4, diff: 14, prompt: 12 };
 /** Folded, these show only their heading: what they return is for the model, or is told by other items. */
@@ -123,12 +125,13 @@ function toolCall(item: Item, width: number, isExpanded: boolean): string[] {
   return [...heading, ...toolDetail(item, width, isExpanded)];
 }
 
-function userMessage({ text = "", attachments = [] }: Item, width: number, isExpanded: boolean): string[] {
+function userMessage({ text = "", attachments = [], divisiBy }: Item, width: number, isExpanded: boolean): string[] {
   const lines = text.split("\n");
   const hidden = isExpanded || lines.length <= FOLDED_LINES.prompt + 1 ? 0 : lines.length - FOLDED_LINES.prompt;
   const notes = [
     ...(hidden > 0 ? [`… ${hidden} more lines (ctrl+o)`] : []),
     ...(attachments.length > 0 ? [`with ${plural(attachments.length, "image")}`] : []),
+    ...(divisiBy ? [`from ${safe(nameOf(divisiBy))}`] : []),
   ];
   const shown = lines.slice(0, lines.length - hidden).map((line) => bold(safe(line)));
   return wrap([...shown, ...notes.map(dim)].join("\n"), width, blue("▌ "), blue("▌ "));

@@ -67,7 +67,13 @@ export class Questions {
 
   /** Who is waiting for an answer that is not on screen. */
   get waiting(): string | undefined {
-    return this.#isShowing ? undefined : this.#open.values().next().value?.asker;
+    return this.#isShowing ? undefined : this.#next?.[1].asker;
+  }
+
+  /** The owner can always answer an approval, and otherwise only the driver is asked. */
+  get #next(): [key: string, open: Open] | undefined {
+    const { isDriver, isOwner } = this.#ui;
+    return this.#open.entries().find(([key]) => isDriver || (isOwner && key.startsWith("approval")));
   }
 
   apply({ method, params }: Notification): void {
@@ -84,7 +90,7 @@ export class Questions {
 
   async showNext(): Promise<void> {
     const { sessionId } = this.#ui;
-    const [key, next] = this.#open.entries().next().value ?? [];
+    const [key, next] = this.#next ?? [];
     if (this.#isShowing || !key || !next || !sessionId) return;
     this.#isShowing = true;
     try {
@@ -98,6 +104,7 @@ export class Questions {
   }
 
   #add(key: string, asker: string, show: Open["show"]): void {
+    if (this.#open.has(key)) return;
     this.#open.set(key, { asker, show, settled: new AbortController() });
     this.#ui.screen.bell();
   }

@@ -60,9 +60,8 @@ export async function withdrawQueued(ui: Ui, composer: Composer): Promise<void> 
 }
 
 export async function resume(ui: Ui, composer: Composer, sessionId: string): Promise<void> {
-  await ui.client.command("session/resume", { sessionId, excludeItems: true });
-  await ui.switchTo(sessionId);
-  await ui.printHistory(`Session ${sessionId}`);
+  await ui.join(sessionId);
+  if (ui.isAttached) return;
   await withdrawQueued(ui, composer);
   if (ui.team?.unfinished !== "crashed") return;
   ui.conversation.say("This session was cut off in the middle of a turn. Carrying on.", dim);

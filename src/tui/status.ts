@@ -1,10 +1,11 @@
 import { describeProgress } from "../protocol/calls.ts";
+import { nameOf } from "../protocol/sharing.ts";
 import { costOf, elapsedOf } from "./members.ts";
 import { bold, clip, dim, flat, magenta, red, spinner, spread } from "./style.ts";
 import type { Ui } from "./ui.ts";
 
 /** The line under the prompt. In a narrow window the least important parts go first. */
-export function renderStatus({ team, environment }: Ui, width: number): string {
+export function renderStatus({ team, environment, room, isDriver }: Ui, width: number): string {
   const source = team ?? environment;
   if (!source) return "";
   const branch = team?.worktree ? "own worktree" : environment?.branch;
@@ -17,6 +18,8 @@ export function renderStatus({ team, environment }: Ui, width: number): string {
     [3, team && dim(costOf(team))],
     [source.sandbox ? 1 : 6, source.sandbox ? dim("sandbox") : red("no sandbox")],
     [6, team && !team.checks.enabled && red("checks off")],
+    [5, room && dim(room.present.length > 1 ? `${room.present.length} here` : "background")],
+    [7, room && !isDriver && magenta(`${clip(flat(nameOf(room.driver)), 24)} drives`)],
     [5, team?.goal && magenta("goal")],
     team?.planMode
       ? [7, magenta(bold("plan mode"))]

@@ -20,7 +20,7 @@ export class Transcript {
     });
     try {
       await client.query("view/subscribe", { sessionId });
-      const { items, omitted } = await client.query("divisi/transcript", { sessionId, limit: ITEMS_MAX });
+      const { items, omitted } = await client.query("divisi/transcript", { sessionId, limit: ITEMS_MAX, at: "latest" });
       const live = this.#items;
       this.#items = new Map(items.map((item) => [item.itemId, item]));
       for (const item of live.values())
@@ -36,7 +36,7 @@ export class Transcript {
   lines(width: number, isExpanded: boolean): string[] {
     if (this.#omitted === undefined) return [dim("Reading the log…")];
     const key = `${width} ${isExpanded}`;
-    const all = this.#omitted > 0 ? [dim(`${this.#omitted} earlier entries are left out. /export has all.`)] : [];
+    const all = this.#omitted > 0 ? [dim("Earlier entries are left out. /export has all.")] : [];
     let wasSpacious = false;
     for (const item of this.#items.values()) {
       const known = this.#drawn.get(item);

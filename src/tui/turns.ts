@@ -1,6 +1,8 @@
 /** Sending prompts, stopping turns, and what is offered when one ends. */
+
 import { listOf } from "../base/text.ts";
 import type { Notification } from "../protocol/notifications.ts";
+import { ProtocolError } from "../protocol/rpc.ts";
 import type { Outcome } from "../protocol/team.ts";
 import type { TurnEnd } from "../protocol/view.ts";
 import type { Composer } from "./composer.ts";
@@ -41,6 +43,8 @@ export class Turns {
   get hint(): string | undefined {
     const { team } = this.#ui;
     const draft = this.#composer.text;
+    if (!this.#ui.isDriver)
+      return `/control ${this.#ui.isOwner ? "takes control back" : "asks to drive"} · /comment TEXT talks to the others`;
     if (this.#isEditingPlan && draft) return "enter accepts this plan · ctrl+g opens it in your editor";
     if (team?.busy && draft && !/^[/!]/.test(draft)) return "enter steers now · alt+enter queues";
     if (!this.#isRetry(draft)) return undefined;
@@ -74,7 +78,10 @@ export class Turns {
     const { client, sessionId } = this.#ui;
     await withdrawQueued(this.#ui, this.#composer);
     // The turn may have ended by itself meanwhile.
-    if (sessionId) await client.command("turn/interrupt", { sessionId }).catch(() => {});
+    if (sessionId)
+      await client.command("turn/interrupt", { sessionId }).catch((error) => {
+        if (error instanceof ProtocolError && error.errorKind === "divisiForbidden") throw error;
+      });
   }
 
   async setPlanMode(enabled: boolean): Promise<void> {
@@ -159,7 +166,8 @@ export class Turns {
       reinstall.length > 0 && `Reinstall your dependencies: ${listOf(reinstall)} changed.`,
     ].filter(Boolean);
     if (lines.length > 0) conversation.say(lines.join("\n"), dim);
-    if (team?.planMode && ending.terminal === "completed" && answer) this.#proposal = { sessionId, plan: answer };
+    if (team?.planMode && this.#ui.isOwner && this.#ui.isDriver && ending.terminal === "completed" && answer)
+      this.#proposal = { sessionId, plan: answer };
   }
 
   async #offerPlan(plan: string): Promise<void> {

@@ -94,6 +94,6 @@ export class Folder implements Workspace {
   }
 
   writeFile(hostPath: string, content: Uint8Array): void {
-    writeAtomically(hostPath, content, this.#parts.staging);
+    writeAtomically(hostPath, content, { draftFolder: this.#parts.staging });
   }
 }

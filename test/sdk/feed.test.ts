@@ -1,6 +1,6 @@
 /** What a real host cannot be made to do on cue: push a flood while a page is being read, or refuse the page. */
 import { expect, test } from "bun:test";
-import { Feed } from "../../src/sdk/feed.ts";
+import { Feed } from "../../src/protocol/feed.ts";
 import { eventually } from "../support/world.ts";
 
 const LOG: any[] = Array.from({ length: 3000 }, (_, index) => ({

@@ -143,6 +143,8 @@ export class World {
 
   async destroy(): Promise<void> {
     this.server?.stop();
+    if (fs.existsSync(join(this.home, ".local/state/divisi/host/host.lock")))
+      await this.run(["host", "stop"], { cwd: "/" });
     for (const child of this.#processes) child.kill("SIGKILL");
     await Promise.all(this.#processes.map((child) => child.exited));
     await removeTree(this.root);

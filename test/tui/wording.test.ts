@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { refusalOf } from "../../src/tui/wording.ts";
+import { refusalOf } from "../../src/protocol/wording.ts";
 import { bash, merge, spawn, team, wait } from "../support/script.ts";
 import { worlds } from "../support/world.ts";
 

@@ -5,7 +5,7 @@ import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import { Failure } from "../../base/errors.ts";
 import { JOB_VARIABLE, OWNER } from "../../sandbox/reaper.ts";
-import { RUNTIME_COMMAND } from "../../sandbox/runtime.ts";
+import { selfCommand } from "../../sandbox/runtime.ts";
 import { Corrupt } from "./database.ts";
 
 const BATCH_FILES_MAX = 96;
@@ -25,10 +25,7 @@ export interface BuilderOptions {
 
 function workerCommand(databasePath: string): string[] {
   const source = join(import.meta.dir, "worker-main.ts");
-  const entry = Bun.main.startsWith("/$bunfs/")
-    ? [process.execPath]
-    : [...RUNTIME_COMMAND, existsSync(source) ? source : Bun.main];
-  return [...entry, "--atlas-worker", databasePath];
+  return [...selfCommand(existsSync(source) ? source : Bun.main), "--atlas-worker", databasePath];
 }
 
 class Worker {

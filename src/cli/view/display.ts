@@ -87,6 +87,13 @@ export function notesOn(event: Event): Note[] {
       return note("plain", "dropped old tool output to save context");
     case "compaction.ended":
       return note("plain", "summarised the conversation to save context");
+    case "approval.requested":
+    case "question.asked":
+      return note("plain", `waiting for a person: ${describeEvent(event)}`);
+    case "approval.resolved":
+    case "control.changed":
+    case "comment.added":
+      return note("plain", `${event.type.replace(".", " ")}: ${describeEvent(event)}`);
     case "turn.resumed":
       return note("plain", "carrying on with the unfinished turn");
     default:

@@ -4,9 +4,11 @@ import { describeHookRun } from "../../agent/hooks/reply.ts";
 import { formatPlan } from "../../agent/plan.ts";
 import { listOf, plural } from "../../base/text.ts";
 import { describeRun } from "../../checks/checks.ts";
+import { describeSubject } from "../../host/server/project-room.ts";
 import { type CallPart, textOf } from "../../log/messages.ts";
-import type { ApprovalSubject, Event } from "../../log/schema.ts";
+import type { Event } from "../../log/schema.ts";
 import { subjectOf } from "../../protocol/calls.ts";
+import { nameOf } from "../../protocol/sharing.ts";
 import { describeSize } from "../../team/reports.ts";
 
 /** YYYY-MM-DD HH:MM:SS. */
@@ -19,15 +21,13 @@ export function describeCall({ name, input }: Pick<CallPart, "name" | "input">):
   return `${name} ${subjectOf(input)}`.trimEnd();
 }
 
-function describeSubject(subject: ApprovalSubject): string {
-  if (subject.kind === "shell") return `${subject.outside ? "outside the sandbox: " : ""}${subject.command}`;
-  if (subject.kind === "network") return `${subject.host}:${subject.port}`;
-  return subject.kind === "tool" ? `${subject.tool} ${subject.input}` : `${subject.access} ${subject.path}`;
-}
-
 const short = (tree: string): string => tree.slice(0, 10);
 
 export function describeEvent(event: Event): string {
+  return ("by" in event && event.by ? `[${nameOf(event.by)}] ` : "") + describePayload(event);
+}
+
+function describePayload(event: Event): string {
   switch (event.type) {
     case "session.opened":
       return `Divisi ${event.app} in ${event.folder}; sandbox ${event.sandbox ? "on" : "off"}; checks: ${event.skipChecks ? "off" : event.checks.join("; ") || "none"}`;
@@ -42,6 +42,14 @@ export function describeEvent(event: Event): string {
       return `${describeSubject(event.subject)}\nbecause ${event.why}`;
     case "approval.resolved":
       return `${event.asked}: ${event.choice} ${event.feedback ?? ""}`.trimEnd();
+    case "control.changed":
+      return `to ${event.to ? nameOf(event.to) : "the owner"}`;
+    case "comment.added":
+      return `${event.anchor ? `${event.anchor.path}:${event.anchor.line} ` : ""}${event.text}`;
+    case "comment.forwarded":
+      return `${event.comment} to ${event.to}`;
+    case "person.acted":
+      return event.text;
     case "peer.held":
       return `from ${event.from.id}: ${event.text}`;
     case "peer.settled":
@@ -157,6 +165,7 @@ export function describeEvent(event: Event): string {
     case "merge.landed":
     case "compaction.ended":
       return event.text;
+    case "session.suspended":
     case "turn.resumed":
     case "child.started":
     case "child.paused":

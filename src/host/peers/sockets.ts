@@ -1,16 +1,15 @@
 /** Where open sessions listen for each other, and how one is asked something. */
 import * as fs from "node:fs";
 import { join } from "node:path";
-import { Failure, unlessMissing } from "../../base/errors.ts";
+import { unlessMissing } from "../../base/errors.ts";
 import { digest } from "../../base/hash.ts";
 import type { Folders } from "../../base/paths.ts";
-import { connectTo, isDeadSocket, listenPrivately, SOCKET_PATH_BYTES_MAX } from "../../base/unix-socket.ts";
+import { connectTo, isDeadSocket, listenPrivately, privateSocketFolder } from "../../base/unix-socket.ts";
 import { FrameReader } from "../../protocol/frames.ts";
 
 const FRAME_BYTES_MAX = 256 * 1024;
 const WAIT_MS = 5_000;
 const CALLERS_MAX = 128;
-const NAME_BYTES = 33;
 
 type Socket = Awaited<ReturnType<typeof connectTo>>;
 
@@ -23,19 +22,7 @@ export interface Address {
 
 export const keyOf = (session: string): string => digest(session, 12);
 
-/** No sandboxed command can reach either place. */
-function socketFolder({ state }: Folders): string {
-  const usual = join(state, "peers");
-  const fits = Buffer.byteLength(usual) + NAME_BYTES <= SOCKET_PATH_BYTES_MAX;
-  const folder = fits ? usual : `/tmp/divisi-peers-${digest(`${process.getuid?.()} ${state}`, 16)}`;
-  fs.mkdirSync(folder, { recursive: true, mode: 0o700 });
-  const stat = fs.lstatSync(folder);
-  if (stat.isDirectory() && stat.uid === process.getuid?.() && (stat.mode & 0o077) === 0) return folder;
-  throw new Failure(
-    "configuration",
-    `${folder} is not a folder that only you can open. Remove it, or run chmod 700 on it.`,
-  );
-}
+const socketFolder = (folders: Folders): string => privateSocketFolder(folders, "peers");
 
 export function listAddresses(folders: Folders): Address[] {
   const folder = socketFolder(folders);

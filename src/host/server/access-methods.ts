@@ -55,7 +55,7 @@ export const ACCESS_METHODS: Handlers<Names> = {
         requirementId: z.optional(z.object({ approvalId: z.string(), sourceIndex: z.number() })),
         feedback: z.nullish(z.string().check(z.maxLength(FEEDBACK_CHARS_MAX))),
       }),
-    async run({ sessionId, approvalId, choiceId, requirementId, feedback }, { host, ack, replyFirst }) {
+    async run({ sessionId, approvalId, choiceId, requirementId, feedback }, { host, ack, replyFirst, by }) {
       const { state, services } = host.loaded(sessionId).session;
       const { approvals } = services.gate;
       const status = approvals.statusOf(Number(approvalId));
@@ -74,7 +74,11 @@ export const ACCESS_METHODS: Handlers<Names> = {
             .join(", ")}.`,
         );
       replyFirst(sessionId);
-      await approvals.decide(asked.seq, { choice, feedback: (choice === "denied" && feedback?.trim()) || undefined });
+      await approvals.decide(asked.seq, {
+        choice,
+        by,
+        feedback: (choice === "denied" && feedback?.trim()) || undefined,
+      });
       return { ...ack, approvalId, terminal: true };
     },
   },

@@ -28,6 +28,11 @@ export class Announcer {
     return this.#durableSeq ?? 0;
   }
 
+  /** It follows all that has been announced, and precedes all that will be. */
+  get cursor(): string {
+    return liveCursor(this.seq, this.#liveCount);
+  }
+
   /** For what happens outside the log. */
   announce({ agent, method, params }: Projected): void {
     const isStreamed = method === "item/started" || method === "item/delta";

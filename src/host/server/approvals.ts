@@ -106,6 +106,7 @@ function resolutionOf(
     policyResult: decision === "abort" ? "deny" : "allow",
     resolvedBy: isByUser ? "user" : "policy",
     stageEvidence: [],
+    divisiBy: event.type === "approval.resolved" ? event.by : undefined,
   };
 }
 

@@ -1,7 +1,8 @@
 import { unlessAborted } from "../../base/wait.ts";
 import { type HostRequests, isViewEvent, type Notification } from "../../protocol/notifications.ts";
-import type { Message } from "../../protocol/rpc.ts";
+import { type Message, ProtocolError } from "../../protocol/rpc.ts";
 import type { Answers } from "../../protocol/setup.ts";
+import type { Person } from "../../protocol/view.ts";
 import { parseViewId } from "./cursors.ts";
 
 export const CAPABILITIES = [
@@ -16,6 +17,7 @@ export const CAPABILITIES = [
 
 export type Capability = (typeof CAPABILITIES)[number];
 
+const VIEWS_MAX = 512;
 /** A client that missed one of these could wait for ever. */
 const COMPULSORY = ["approval/resolved", "userInput/settled", "view/gap"];
 
@@ -31,8 +33,23 @@ export interface Sink {
 export interface Introduction {
   name: string;
   capabilities: Capability[];
-  optedOut: Set<string>;
+  optedOut: string[];
   showsDialogs: boolean;
+}
+
+/** Someone who came by a link. */
+export interface Visitor {
+  session: string;
+  linkId: string;
+  person: Person;
+}
+
+/** What the background host says of a client that it passes on to a session's process. */
+export interface Relayed {
+  client: Introduction;
+  visitor?: Visitor;
+  /** The ids of requests to the client follow this, so that the host knows whom each reply is for. */
+  lastRequestId: number;
 }
 
 /** One client, and what it is to be told. */
@@ -42,6 +59,9 @@ export class Connection {
   client: Introduction | undefined;
   /** Set by `initialized`. */
   isReady = false;
+  visitor: Visitor | undefined;
+  /** In the background host itself. */
+  isRelayedTo: ((session: string) => boolean) | undefined;
   /** The views that it watches. One that it is still reading from the log has no events pushed yet. */
   readonly #views = new Map<string, "live" | "catchingUp">();
   readonly #catchingUp = new Map<string, object>();
@@ -49,10 +69,19 @@ export class Connection {
   readonly #holds = new Map<string, { count: number; held: Message[] }>();
   readonly #awaited = new Map<Message["id"], (reply: Message) => void>();
   readonly #leaving = new AbortController();
+  readonly #onWatching: (session: string) => void;
   #lastRequestId = 0;
 
-  constructor(sink: Sink) {
+  /** `onWatching` is told of each session that the client starts or stops watching. */
+  constructor(sink: Sink, onWatching: (session: string) => void) {
     this.sink = sink;
+    this.#onWatching = onWatching;
+  }
+
+  /** In place of the handshake, which the client has made with the background host. */
+  adopt({ client, visitor, lastRequestId }: Relayed): void {
+    Object.assign(this, { client, visitor, isReady: true });
+    this.#lastRequestId = lastRequestId;
   }
 
   get hasLeft(): boolean {
@@ -69,7 +98,10 @@ export class Connection {
 
   watch(viewId: string, how: "live" | "catchingUp" = "live"): void {
     this.#catchingUp.delete(viewId);
+    if (!this.#views.has(viewId) && this.#views.size >= VIEWS_MAX && this.visitor)
+      throw new ProtocolError("overloaded", `A link can watch ${VIEWS_MAX} views at once. Unsubscribe from some.`);
     this.#views.set(viewId, how);
+    this.#onWatching(viewId);
   }
 
   /** Returns whether it is still the latest catching up of that view, and still wanted. */
@@ -88,11 +120,11 @@ export class Connection {
   }
 
   unwatch(viewId: string): void {
-    this.#views.delete(viewId);
+    if (this.#views.delete(viewId)) this.#onWatching(viewId);
   }
 
   forgetSession(session: string): void {
-    for (const viewId of this.#views.keys()) if (parseViewId(viewId).session === session) this.#views.delete(viewId);
+    for (const viewId of this.#views.keys()) if (parseViewId(viewId).session === session) this.unwatch(viewId);
     this.#answers.delete(session);
   }
 
@@ -121,7 +153,9 @@ export class Connection {
   /** Passes on what concerns this client. */
   offer(notification: Notification): void {
     const { method, params } = notification;
-    const watching = "sessionId" in params ? this.#views.get(params.sessionId) : undefined;
+    const viewId = "sessionId" in params ? params.sessionId : params.session.sessionId;
+    const watching = "sessionId" in params ? this.#views.get(viewId) : undefined;
+    if (this.visitor && !watching && viewId !== this.visitor.session) return;
     const isWanted =
       method === "session/started" ||
       (/^session\/(listChanged|statusChanged|closed)$/.test(method) && this.has("sessionListStream")) ||
@@ -136,7 +170,7 @@ export class Connection {
   }
 
   notify({ method, params }: Notification): void {
-    if (!this.isReady || (this.client?.optedOut.has(method) && !COMPULSORY.includes(method))) return;
+    if (!this.isReady || (this.client?.optedOut.includes(method) && !COMPULSORY.includes(method))) return;
     this.#push("sessionId" in params ? params.sessionId : params.session.sessionId, { jsonrpc: "2.0", method, params });
   }
 
@@ -171,10 +205,11 @@ export class Connection {
 
   leave(): void {
     this.#leaving.abort();
+    for (const viewId of this.#views.keys()) this.unwatch(viewId);
   }
 
   #push(viewId: string, message: Message): void {
-    const hold = this.#holds.get(parseViewId(viewId).session);
+    const hold = this.#holds.size > 0 && this.#holds.get(parseViewId(viewId).session);
     // A warning may be all that explains why the reply is slow, as while a model is downloaded.
     if (hold && message.method !== "divisi/warning") hold.held.push(message);
     else this.sink.send(message);

@@ -10,7 +10,7 @@ import { activeAtOf, checkpointPathOf, placeOf, type Summary, summarise } from "
 import { pendingRequests } from "./catch-up.ts";
 import { bytesOf, clipItem, VIEW_BYTES_MAX } from "./clip.ts";
 import { cursorAt, parseViewId, viewIdOf } from "./cursors.ts";
-import { readTranscript } from "./history.ts";
+import { readLatest } from "./history.ts";
 import type { Host } from "./host.ts";
 import type { LoadedSession } from "./loaded.ts";
 import { splitModel, turnEndOf } from "./shapes.ts";
@@ -105,7 +105,8 @@ export async function describeOpened(host: Host, viewId: string, withoutItems: s
   const streaming = loaded?.view.streams.itemsOf(agent) ?? [];
   // A child that has been forgotten is still in the log.
   const isKnown = agent === LEAD || childNamed(state, agent) !== undefined;
-  const transcript = withoutItems && isKnown ? undefined : await readTranscript(place, view, INLINE_ITEMS_MAX, seq);
+  const transcript =
+    withoutItems && isKnown ? undefined : await readLatest(place, view, INLINE_ITEMS_MAX, { upTo: seq });
   if (!isKnown && transcript?.items.length === 0)
     throw new ProtocolError("sessionNotFound", `Session ${id} has no child "${agent}".`);
   const all = !withoutItems && transcript?.omitted === 0 ? [...transcript.items, ...streaming].map(clipItem) : null;

@@ -10,12 +10,16 @@ import { ACCESS_METHODS } from "./access-methods.ts";
 import type { Connection } from "./connection.ts";
 import { GOAL_METHODS } from "./goal-methods.ts";
 import type { Host } from "./host.ts";
+import { HOST_METHODS } from "./host-methods.ts";
 import { JOB_METHODS } from "./job-methods.ts";
 import type { CallContext, Handler, Handlers } from "./method.ts";
 import { OPEN_METHODS } from "./open-methods.ts";
+import { PAST_METHODS } from "./past-methods.ts";
 import { PEER_METHODS } from "./peer-methods.ts";
 import { PROJECT_METHODS } from "./project-methods.ts";
 import { QUESTION_METHODS } from "./question-methods.ts";
+import { requireRight } from "./rights.ts";
+import { ROOM_METHODS } from "./room-methods.ts";
 import { SESSION_METHODS } from "./session-methods.ts";
 import { SETUP_METHODS } from "./setup-methods.ts";
 import { SKILL_METHODS } from "./skill-methods.ts";
@@ -41,6 +45,9 @@ const METHODS: Handlers<keyof Methods> = {
   ...PEER_METHODS,
   ...TASK_METHODS,
   ...SKILL_METHODS,
+  ...PAST_METHODS,
+  ...ROOM_METHODS,
+  ...HOST_METHODS,
 };
 
 const NEEDING_A_LOG = /^session\/(resume|fork|sideChat|read|rename)$/;
@@ -133,7 +140,7 @@ export class Dispatcher {
     }
   }
 
-  refuse(id: Message["id"], error: ProtocolError): void {
+  refuse(id: Message["id"], error: unknown): void {
     this.#connection.sink.send({ jsonrpc: "2.0", id, error: toWire(error) });
   }
 
@@ -150,6 +157,7 @@ export class Dispatcher {
     const context: CallContext = {
       host: this.#host,
       connection,
+      by: this.#host.personOf(connection),
       commandId,
       ack: { commandId, status: "accepted" },
       replyFirst: (session) => afterwards.push(connection.hold(session)),
@@ -197,6 +205,7 @@ export class Dispatcher {
   ): Promise<unknown> {
     if (isTooDeep(params))
       throw new ProtocolError("invalidParams", `${method}: params are nested over ${DEPTH_MAX} deep.`);
+    const noteDeed = requireRight(context, method as keyof Methods, params);
     const schema = handler.params();
     const strict = schema.safeParse(params);
     const parsed = strict.success ? strict : schema.safeParse(withoutNulls(params), { reportInput: true });
@@ -213,7 +222,9 @@ export class Dispatcher {
     let hasRun = false;
     const run = async (): Promise<unknown> => {
       hasRun = true;
-      return handler.run(parsed.data, context);
+      const result = await handler.run(parsed.data, context);
+      await noteDeed();
+      return result;
     };
     if (!handler.isCommand) return run();
     const { commandId } = context;

@@ -39,6 +39,8 @@ export function equipment(): Shape {
     config: z.optional(z.object({ mcpServers: z.optional(z.record(z.string(), server)) })),
     divisiTools: z.optional(z.array(tool).check(z.maxLength(TOOLS_MAX))),
     divisiAnswers: z.optional(z.object({ approvals: z.boolean(), questions: z.boolean() })),
+    // The background host takes it out. Its flags may be restrictions, which must not be dropped in silence.
+    divisiLaunch: z.optional(z.never("is only for the background host")),
   };
 }
 

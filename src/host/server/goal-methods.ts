@@ -27,7 +27,7 @@ async function pursue(
   const { goal } = loaded.state;
   if (!goal) return ack;
   if (loaded.runningTurn) return { ...ack, turnId: loaded.runningTurn };
-  const input = { prompt: promptForGoal(goal.command ? `$ ${goal.command}` : goal.condition) };
+  const input = { prompt: promptForGoal(goal.command ? `$ ${goal.command}` : goal.condition), by: context.by };
   await (loaded.isBusy ? loaded.queueTurn(commandId, input, false) : loaded.startTurn(commandId, input));
   return { ...ack, turnId: commandId };
 }

@@ -6,7 +6,7 @@ import type { Notification } from "../../protocol/notifications.ts";
 import { ProtocolError, toWire, type WireError } from "../../protocol/rpc.ts";
 import type { Answers } from "../../protocol/setup.ts";
 import type { Outcome, Team } from "../../protocol/team.ts";
-import type { SessionInfo } from "../../protocol/view.ts";
+import type { Person, SessionInfo } from "../../protocol/view.ts";
 import { changesSummary } from "../catalog.ts";
 import { captureOutcome } from "../outcome.ts";
 import { PeerDesk } from "../peers/desk.ts";
@@ -15,6 +15,7 @@ import type { Session } from "../session.ts";
 import { Announcer } from "./announcer.ts";
 import { cursorAt } from "./cursors.ts";
 import type { OpenRequest, OpenSession, Platform } from "./platform.ts";
+import { Room } from "./room.ts";
 import { attentionOf } from "./shapes.ts";
 import { skillEntries } from "./skill-methods.ts";
 import { teamOf } from "./team.ts";
@@ -27,6 +28,8 @@ export type Input = Omit<Payload<"turn.queued">, "id">;
 
 export interface Audience {
   publish(notification: Notification): void;
+  /** Those who watch it, in the background host. */
+  watchers(): Person[];
   canAsk(kind: keyof Answers): boolean;
   onSummaryChanged(): void;
   /** Whether a turn may start that no client has asked for. */
@@ -49,6 +52,8 @@ export class LoadedSession {
   readonly view: Announcer;
   /** Absent when peer messages are off. */
   peers: PeerDesk | undefined;
+  /** Only in the background host. */
+  room: Room | undefined;
   /** As clients last had them. Absent until one asks. */
   listedSkills: string | undefined;
   readonly #audience: Audience;
@@ -63,6 +68,7 @@ export class LoadedSession {
   #toldStatus = "idle";
   #branch: string | null = null;
   #isClosing = false;
+  #isSuspended = false;
 
   private constructor(request: OpenRequest, audience: Audience, isInteractive: boolean) {
     this.id = request.id;
@@ -98,6 +104,11 @@ export class LoadedSession {
         warn,
       });
     await loaded.peers?.open();
+    if (!platform.background) return loaded;
+    loaded.room = new Room(session, platform.background, audience.watchers, (room) =>
+      audience.publish({ method: "divisi/room", params: { sessionId: request.id, room } }),
+    );
+    await loaded.#carryOn();
     return loaded;
   }
 
@@ -177,6 +188,29 @@ export class LoadedSession {
     return accepted.begun.promise;
   }
 
+  /** `onTaking` is called just before anything of it is logged. */
+  async takePrompt(
+    id: string,
+    input: Input,
+    ifBusy: "queue" | "steer" | "replace" = "queue",
+    onTaking?: () => void,
+  ): Promise<{ turnId: string; disposition: "started" | "queued" | "steered" }> {
+    if (ifBusy === "steer" && this.isBusy) await this.turnBegun();
+    const { runningTurn } = this;
+    onTaking?.();
+    if (!this.isBusy) return this.startTurn(id, input).then(() => ({ turnId: id, disposition: "started" }));
+    if (ifBusy === "steer" && runningTurn)
+      return this.steer(id, input).then(() => ({ turnId: runningTurn, disposition: "steered" }));
+    const queued = this.queueTurn(id, input, ifBusy === "replace");
+    if (ifBusy === "replace") this.session.interrupt();
+    return queued.then(() => ({ turnId: id, disposition: "queued" }));
+  }
+
+  noteDeed(deed: Payload<"person.acted">): Promise<void> | undefined {
+    // The command has taken effect, and its caller must hear so.
+    return this.#open?.session.post({ agent: LEAD, type: "person.acted", ...deed }).catch(() => {});
+  }
+
   /** A command that arrives while a turn is starting has to wait for that. */
   async turnBegun(): Promise<void> {
     await this.#accepted?.begun.promise;
@@ -209,9 +243,9 @@ export class LoadedSession {
     return this.session.post({ agent: LEAD, type: "turn.queued", id, ...input });
   }
 
-  steer(command: string, { prompt, images }: Input): Promise<void> {
+  steer(command: string, { prompt, images, by }: Input): Promise<void> {
     const text = [prompt, expandPrompt(this.session, prompt) ?? []].flat().join("\n\n");
-    return this.session.post({ agent: LEAD, type: "message", from: USER, text, images, command });
+    return this.session.post({ agent: LEAD, type: "message", from: USER, text, images, command, by });
   }
 
   /** The team is sent again shortly, once for any number of changes. */
@@ -228,11 +262,16 @@ export class LoadedSession {
     });
   }
 
-  async close(): Promise<void> {
+  /** With `suspendMs`, work is not interrupted but left for the next process. */
+  async close(suspendMs?: number): Promise<void> {
     this.#isClosing = true;
     this.peers?.close();
+    this.room?.close();
     this.#queuedHere = [];
-    if (this.isBusy) this.session.interrupt();
+    if (suspendMs !== undefined) await this.turnBegun();
+    this.#isSuspended = this.isBusy && suspendMs !== undefined;
+    if (this.#isSuspended) await this.session.suspend(suspendMs ?? 0);
+    else if (this.isBusy) this.session.interrupt();
     await this.#work;
     const { open } = this;
     // If the log cannot be written, the next opening does this.
@@ -241,6 +280,22 @@ export class LoadedSession {
       clearTimeout(this.#teamTimer);
       this.#open = undefined;
     });
+  }
+
+  /** With nobody to ask, the background host takes up a turn that was cut off, and the prompts behind it. */
+  async #carryOn(): Promise<void> {
+    const { turn, queuedTurns } = this.state;
+    this.#queuedHere = queuedTurns.map(({ id }) => id);
+    if (turn?.status === "crashed") await this.beginTurn(turn.id, () => this.session.resume());
+    else this.#startQueued();
+  }
+
+  #startQueued(): boolean {
+    const { queuedTurns } = this.state;
+    const [next, ...later] = this.#queuedHere.flatMap((wanted) => queuedTurns.filter(({ id }) => id === wanted));
+    this.#queuedHere = later.map(({ id }) => id);
+    if (next) void this.startTurn(next.id, next);
+    return next !== undefined;
   }
 
   #requireOpen(): void {
@@ -265,11 +320,12 @@ export class LoadedSession {
   }
 
   #fallIdle(failure?: WireError): void {
-    const { turn, queuedTurns } = this.state;
+    const { turn } = this.state;
     const accepted = this.#accepted;
     this.#work = undefined;
     this.#accepted = undefined;
     accepted?.begun.resolve();
+    if (this.#isSuspended) return;
     const turnId = accepted ? !accepted.hasEnded && accepted.id : isInProgress(turn) && turn.id;
     if (failure && turnId) {
       const error = { kind: "logError", message: failure.message, retryable: true } as const;
@@ -279,12 +335,7 @@ export class LoadedSession {
     this.#noteSkills();
     // Prompts behind a turn that failed would most likely fail too. A person can decide; a program would wait for ever.
     const isHeld = this.#isInteractive && (failure || (turn?.id === accepted?.id && turn?.outcome === "failed"));
-    const [next, ...later] = this.#queuedHere.flatMap((wanted) => queuedTurns.filter(({ id }) => id === wanted));
-    if (next && !isHeld) {
-      this.#queuedHere = later.map(({ id }) => id);
-      void this.startTurn(next.id, next);
-      return;
-    }
+    if (!isHeld && this.#startQueued()) return;
     this.touch();
     this.#sendTeam();
     this.#audience.publish({ method: "divisi/idle", params: { sessionId: this.id, failure } });

@@ -1,12 +1,15 @@
 import * as z from "zod/mini";
 import type { Commands, Methods } from "../../protocol/methods.ts";
 import { ProtocolError } from "../../protocol/rpc.ts";
+import type { Person } from "../../protocol/view.ts";
 import type { Capability, Connection } from "./connection.ts";
 import type { Host } from "./host.ts";
 
 export interface CallContext {
   host: Host;
   connection: Connection;
+  /** Who is calling, in the background host. */
+  by: Person | undefined;
   /** Empty for a query. */
   commandId: string;
   ack: { commandId: string; status: "accepted" };
@@ -53,3 +56,10 @@ export function requireCapability(connection: Connection, capability: Capability
       capability,
     });
 }
+
+export const notBackground = (): ProtocolError =>
+  new ProtocolError(
+    "commandRejected",
+    "That needs the background host. Move the session there with /detach, or start it with divisi exec --detach.",
+    "not_background",
+  );

@@ -8,13 +8,14 @@ import type { LogPlace } from "../../log/record.ts";
 import { isInProgress } from "../../log/state.ts";
 import type { Equipment, Opened, SessionFilter } from "../../protocol/methods.ts";
 import { ProtocolError } from "../../protocol/rpc.ts";
-import { listSessions, newSessionId, placeOf, type SessionEntry, summarise } from "../catalog.ts";
+import { listSessions, placeOf, type SessionEntry, summarise } from "../catalog.ts";
 import { fork } from "../fork.ts";
 import { approvalMode, requireWithinCeiling } from "./access-methods.ts";
 import { catchUp, promptAgain } from "./catch-up.ts";
 import { requireCursor } from "./cursors.ts";
 import { describeOpened, sessionInfo } from "./describe.ts";
 import { checkEquipment, equipment } from "./equipment.ts";
+import type { Host } from "./host.ts";
 import type { LoadedSession } from "./loaded.ts";
 import { type CallContext, type Handlers, inSession } from "./method.ts";
 import type { OpenRequest } from "./platform.ts";
@@ -33,23 +34,28 @@ function endOfTurn(place: LogPlace, turnId: string): number {
   throw new ProtocolError("forkBoundaryInvalid", `This session has no finished turn ${turnId}.`);
 }
 
+function requireUnused(host: Host, id: string): void {
+  if (host.exists(id))
+    throw new ProtocolError(
+      "commandRejected",
+      `Session ${id} exists. Resume it, or choose another id.`,
+      "session_id_conflict",
+    );
+}
+
 /** The caller hears all that happens from the first moment, but only after its reply. */
 async function load(context: CallContext, request: OpenRequest, given: Equipment): Promise<LoadedSession> {
   const { host, connection } = context;
   const { id, isNew } = request;
   const { servers, tools } = await checkEquipment(connection, id, given);
   await host.closed(id);
-  if (isNew && host.exists(id))
-    throw new ProtocolError(
-      "commandRejected",
-      `Session ${id} exists. Resume it, or choose another id.`,
-      "session_id_conflict",
-    );
+  if (isNew) requireUnused(host, id);
+  const endsLeftovers = !connection.has("divisiRecovery") && !host.platform.background;
   const wasWatching = connection.watches(id);
   context.replyFirst(id);
   if (!wasWatching) connection.watch(id);
   try {
-    const loaded = await host.load({ ...request, servers, endsLeftovers: !connection.has("divisiRecovery") });
+    const loaded = await host.load({ ...request, servers, endsLeftovers });
     if (servers && !Bun.deepEquals(servers, loaded.request.servers))
       throw new ProtocolError(
         "commandRejected",
@@ -78,8 +84,9 @@ async function forkOf(
 ): Promise<Opened> {
   const { host, connection, commandId } = context;
   const source = host.stored(sessionId);
-  const id = newSessionId();
+  const id = host.idFor(commandId);
   await checkEquipment(connection, id, given);
+  requireUnused(host, id);
   const live = host.find(sessionId);
   const turn = live?.state.turn;
   const beforeRunning = isInProgress(turn) ? turn.seq - 1 : undefined;
@@ -141,8 +148,9 @@ export const OPEN_METHODS: Handlers<
         modelId: z.optional(z.string()),
         approvalMode: z.nullish(approvalMode()),
       }),
-    async run({ sessionId: id = newSessionId(), workspaceRoot, providerId, modelId, approvalMode, ...given }, context) {
-      const { host } = context;
+    async run({ sessionId, workspaceRoot, providerId, modelId, approvalMode, ...given }, context) {
+      const { host, commandId } = context;
+      const id = sessionId ?? host.idFor(commandId);
       if (approvalMode) await requireWithinCeiling(host, approvalMode);
       const model = await host.platform.nameModel(providerId ?? undefined, modelId);
       const request = { id, isNew: true, folder: workspaceRoot, model, approvalMode: approvalMode ?? undefined };
@@ -207,18 +215,24 @@ export const OPEN_METHODS: Handlers<
           }),
         ),
       }),
-    run({ workspaceRoot, cursor, limit = 50, updatedAfter, filter }, { host }) {
+    async run({ workspaceRoot, cursor, limit = 50, updatedAfter, filter }, { host, connection }) {
+      const elsewhere = (await host.platform.supervision?.sessions()) ?? [];
       const skipped = Number(cursor ?? 0);
       const real = workspaceRoot && host.platform.realFolder(resolve(host.platform.folder, workspaceRoot));
       const matching = listSessions(host.platform.folders).filter(
         (entry) =>
+          entry.id === (connection.visitor?.session ?? entry.id) &&
           (real === undefined || entry.folder === real) &&
           (updatedAfter === undefined || Date.parse(entry.updatedAt) > Date.parse(updatedAfter)) &&
           passes(entry, filter),
       );
       const entries = [...matching.drop(skipped).take(limit + 1)];
       return {
-        sessions: entries.slice(0, limit).map((entry) => sessionInfo(host, entry.id, entry)),
+        sessions: entries
+          .slice(0, limit)
+          .map(
+            (entry) => elsewhere.find(({ sessionId }) => sessionId === entry.id) ?? sessionInfo(host, entry.id, entry),
+          ),
         nextCursor: entries.length > limit ? String(skipped + limit) : null,
         appliedFilter: filter,
       };
@@ -243,6 +257,10 @@ export const OPEN_METHODS: Handlers<
     isCommand: true,
     remembered: "inProcess",
     params: () => inSession({}),
-    run: ({ sessionId }, { host, ack }) => host.unload(sessionId, "idle").then(() => ack),
+    async run({ sessionId }, { host, connection, ack }) {
+      if (host.platform.background) await host.leave(connection, sessionId);
+      else await host.unload(sessionId, "idle");
+      return ack;
+    },
   },
 };

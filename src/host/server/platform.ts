@@ -4,7 +4,9 @@ import type { Extensions } from "../../extensions/extensions.ts";
 import type { Event, Exhibit } from "../../log/schema.ts";
 import type { ModelEntry } from "../../protocol/methods.ts";
 import type { Environment, ProviderChoice } from "../../protocol/setup.ts";
-import type { ApprovalMode, Effort, EffortTier } from "../../protocol/view.ts";
+import type { LinkInfo, Shared, Site } from "../../protocol/sharing.ts";
+import type { ApprovalMode, Effort, EffortTier, Person, SessionInfo } from "../../protocol/view.ts";
+import type { Settings } from "../../settings/schema.ts";
 import type { Wanted } from "../../workspace/revisions.ts";
 import type { Observer } from "../engine.ts";
 import type { Peering } from "../peers/desk.ts";
@@ -24,6 +26,7 @@ export interface OpenSession {
   readonly effort: Effort | undefined;
   /** Absent when peer messages are off. */
   peering?: Peering;
+  webhook: Settings["webhook"];
   /** Between turns. */
   setModel(name: string): Promise<void>;
   /** Undefined is that of the command line or the settings. */
@@ -46,6 +49,26 @@ export interface OpenRequest {
   servers?: Record<string, object>;
   /** What an earlier process left unfinished is ended, and not kept for the client to carry on. */
   endsLeftovers?: boolean;
+  /** It goes on with the model and modes that its log has, whatever the command line says. */
+  keepsTerms?: boolean;
+}
+
+/** What the background host, and each process that it starts for a session, knows of people. */
+export interface Background {
+  /** Whoever can open the socket. */
+  owner: Person;
+  isLinkLive(linkId: string): boolean;
+}
+
+/** What only the background host itself can do. */
+export interface Supervision {
+  /** Those that its processes have loaded. */
+  sessions(): Promise<SessionInfo[]>;
+  problems(): string[];
+  stop(): void;
+  share(session: string, site: Site, expiresAtMs: number): Promise<Shared>;
+  links(session: string): LinkInfo[];
+  revoke(session: string, linkId: string | undefined): LinkInfo[];
 }
 
 /** What the host needs from the machine and the command line that started it. */
@@ -59,6 +82,8 @@ export interface Platform {
   /** Its client is the terminal interface. */
   isInteractive: boolean;
   isEphemeral: boolean;
+  background?: Background;
+  supervision?: Supervision;
   /** As sessions record it. */
   realFolder(path: string): string;
   /** PROVIDER/ID, from as much as a client has said. */

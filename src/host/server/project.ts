@@ -5,18 +5,20 @@ import { listOf } from "../../base/text.ts";
 import { describeRun } from "../../checks/checks.ts";
 import { callsAwaitingApproval } from "../../log/fold-access.ts";
 import { type Image, textOf } from "../../log/messages.ts";
-import type { Event } from "../../log/schema.ts";
+import type { Event, Person } from "../../log/schema.ts";
 import { agentNamed, childNamed, DIVISI, LEAD, type State, USER } from "../../log/state.ts";
 import { describeHeld } from "../peers/wording.ts";
 import { projectApprovals } from "./approvals.ts";
 import { isUnderWay, projectLifetimes } from "./lifetimes.ts";
+import { projectRoom } from "./project-room.ts";
 import { projectRun } from "./project-run.ts";
 import { projectStatus } from "./project-status.ts";
 import { FINAL_REVISION, type ItemFields, item, type Projected, toolCall } from "./projected.ts";
 import { hookEventName, splitModel, todosOf, turnEndOf } from "./shapes.ts";
 
-function userMessage(seq: number, text: string, images: Image[] | undefined): ItemFields {
+function userMessage(text: string, { seq, images, by }: { seq: number; images?: Image[]; by?: Person }): ItemFields {
   return {
+    divisiBy: by,
     itemId: `user-${seq}`,
     kind: "userMessage",
     text,
@@ -158,7 +160,7 @@ function projectAfter(event: Event, state: Readonly<State>): Projected[] {
       return [
         started,
         item(state, agent, {
-          ...userMessage(seq, event.prompt, event.images),
+          ...userMessage(event.prompt, event),
           commandId: turnId,
           displayText: event.display,
         }),
@@ -183,7 +185,7 @@ function projectAfter(event: Event, state: Readonly<State>): Projected[] {
       return event.from === USER || event.from === LEAD
         ? [
             item(state, agent, {
-              ...userMessage(seq, event.text, event.images),
+              ...userMessage(event.text, event),
               steered: true,
               commandId: event.command,
             }),
@@ -244,7 +246,7 @@ function projectAfter(event: Event, state: Readonly<State>): Projected[] {
         { agent, method: "divisi/rewound", params: { point: String(event.point), conversation: event.conversation } },
       ];
     case "child.spawned":
-      return [item(state, agent, userMessage(seq, event.task, undefined))];
+      return [item(state, agent, userMessage(event.task, event))];
     default:
       return [];
   }
@@ -252,7 +254,11 @@ function projectAfter(event: Event, state: Readonly<State>): Projected[] {
 
 /** Call with the state just before the event, and call the result once `state` has moved on. */
 export function project(event: Event, state: Readonly<State>, session: string): () => Projected[] {
-  const early = [...projectApprovals(event, state, session), ...projectBefore(event, state)];
+  const early = [
+    ...projectApprovals(event, state, session),
+    ...projectRoom(event, state),
+    ...projectBefore(event, state),
+  ];
   const changes = [projectStatus(event, state), projectRun(event, state), projectLifetimes(event, state, session)];
   return () => {
     const [fallbackText, isBad, visibleOutput] = noticeOf(event, state) ?? [];

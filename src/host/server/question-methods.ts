@@ -62,6 +62,7 @@ async function settle(
       type: "question.answered",
       asked: Number(userInputId),
       ...settlement,
+      by: context.by,
     });
   if (thenStop) loaded.interrupt();
   await posted;

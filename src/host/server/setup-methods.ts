@@ -5,6 +5,7 @@ import { CAPABILITIES } from "./connection.ts";
 import { type Handlers, someText } from "./method.ts";
 
 const FILES_MAX = 50;
+const OPT_OUTS_MAX = 256;
 
 /** Lower is better: a match in the file's name, then in its path, then its letters in order; shorter paths first. */
 function rank(path: string, query: string, scattered: RegExp): number {
@@ -45,7 +46,7 @@ export const SETUP_METHODS: Handlers<
       connection.client = {
         name: clientInfo.name,
         capabilities: granted,
-        optedOut: new Set(capabilities?.optOutNotificationMethods),
+        optedOut: capabilities?.optOutNotificationMethods?.slice(0, OPT_OUTS_MAX) ?? [],
         showsDialogs: capabilities?.userInputDialogs !== false,
       };
       return {

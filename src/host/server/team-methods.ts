@@ -28,17 +28,17 @@ async function stop(loaded: LoadedSession, child: Child): Promise<void> {
   await loaded.session.until(() => !isActive(child));
 }
 
-async function tell(
+export async function tellChild(
   sessionId: string,
   name: string,
   text: string,
-  { host, ack, commandId, replyFirst }: CallContext,
+  { host, ack, commandId, replyFirst, by }: CallContext,
 ): Promise<CallContext["ack"]> {
   const loaded = host.loaded(sessionId);
   const { session } = loaded;
   const child = requireChild(loaded.state, name);
   if (child.command) throw refusal(`${child.name} only runs a command, and reads no message.`);
-  const send = (): Promise<void> => session.post({ agent: child.name, type: "message", from: USER, text });
+  const send = (): Promise<void> => session.post({ agent: child.name, type: "message", from: USER, text, by });
   if (loaded.runningTurn) await session.until(() => !(isActive(child) && child.halt));
   if (loaded.runningTurn) return send().then(() => ack);
   replyFirst(sessionId);
@@ -55,7 +55,7 @@ async function tell(
 const message: Handler<"subagent/sendMessage"> = {
   isCommand: true,
   params: () => inSession({ subagentId: z.string(), body: someText() }),
-  run: ({ sessionId, subagentId, body }, context) => tell(sessionId, subagentId, body, context),
+  run: ({ sessionId, subagentId, body }, context) => tellChild(sessionId, subagentId, body, context),
 };
 
 const carryOn: Handler<"subagent/resume"> = {
@@ -65,7 +65,7 @@ const carryOn: Handler<"subagent/resume"> = {
     const { state, runningTurn } = context.host.loaded(sessionId);
     const child = requireChild(state, subagentId);
     if (runningTurn && isActive(child) && !child.paused && !child.halt) return context.ack;
-    return tell(sessionId, subagentId, "Carry on with your task. If it is done, say so.", context);
+    return tellChild(sessionId, subagentId, "Carry on with your task. If it is done, say so.", context);
   },
 };
 

@@ -75,38 +75,25 @@ export const TURN_METHODS: Handlers<Names> = {
         reasoningEffort: z.optional(z.enum(EFFORT_TIERS)),
         divisiOutputSchema: z.optional(z.record(z.string(), z.unknown())),
       }),
-    async run(params, { host, ack, commandId: turnId, replyFirst }) {
+    async run(params, { host, ack, commandId, replyFirst, by }) {
       const { sessionId, ifBusy, divisiOutputSchema, displayText: display, reasoningEffort: effort } = params;
       const expects = divisiOutputSchema && JSON.stringify(divisiOutputSchema);
-      const input = { ...toInput(params.input, host.loaded(sessionId)), expects, display, effort };
+      const input = { ...toInput(params.input, host.loaded(sessionId)), expects, display, effort, by };
       if (expects) await (await import("../../base/json-schema.ts")).compileSchema(expects);
       const loaded = host.loaded(sessionId);
-      if (ifBusy === "steer" && loaded.isBusy) await loaded.turnBegun();
-      const { runningTurn } = loaded;
-      replyFirst(sessionId);
-      if (!loaded.isBusy) {
-        await loaded.startTurn(turnId, input);
-        return { ...ack, turnId, startedNewTurn: true, disposition: "started" };
-      }
-      if (ifBusy === "steer" && runningTurn) {
-        await loaded.steer(turnId, input);
-        return { ...ack, turnId: runningTurn, startedNewTurn: false, disposition: "steered" };
-      }
-      const queued = loaded.queueTurn(turnId, input, ifBusy === "replace");
-      if (ifBusy === "replace") loaded.session.interrupt();
-      await queued;
-      return { ...ack, turnId, startedNewTurn: false, disposition: "queued" };
+      const taken = await loaded.takePrompt(commandId, input, ifBusy, () => replyFirst(sessionId));
+      return { ...ack, ...taken, startedNewTurn: taken.disposition === "started" };
     },
   },
   "turn/steer": {
     isCommand: true,
     params: () => inSession({ input: input(), expectedTurnId: z.string() }),
-    async run({ sessionId, input, expectedTurnId: turnId }, { host, ack, replyFirst }) {
+    async run({ sessionId, input, expectedTurnId: turnId }, { host, ack, replyFirst, by }) {
       const loaded = host.loaded(sessionId);
       await loaded.turnBegun();
       if (loaded.runningTurn !== turnId) throw notRunning(turnId);
       replyFirst(sessionId);
-      await loaded.steer(ack.commandId, toInput(input, loaded));
+      await loaded.steer(ack.commandId, { ...toInput(input, loaded), by });
       return { ...ack, turnId };
     },
   },

@@ -1,17 +1,14 @@
 /** Methods that read what a session has done, and take it back. */
 import * as z from "zod/mini";
-import { head } from "../../base/text.ts";
 import { ProtocolError } from "../../protocol/rpc.ts";
-import { requireChild } from "../../team/tools.ts";
 import { planRewind, planRewinds, rewind } from "../rewind.ts";
 import { catchUp } from "./catch-up.ts";
-import { clipItem, mainTextOf } from "./clip.ts";
+import { mainTextOf } from "./clip.ts";
 import { parseViewId, requireCursor } from "./cursors.ts";
 import { describeOpened } from "./describe.ts";
-import { findInView, PAGE_MAX, readPage, readTranscript } from "./history.ts";
+import { findInView, PAGE_MAX, readPage } from "./history.ts";
 import { type Handlers, inSession } from "./method.ts";
 
-const PATCH_CHARS_MAX = 2_000_000;
 const VIEW_ID_CHARS_MAX = 256;
 const POINTS_MAX = 40;
 
@@ -39,7 +36,7 @@ function sliceOf(bytes: Buffer, from: number, length: number): Buffer {
 type Names =
   | "item/readOutput"
   | `view/${"page" | "subscribe" | "unsubscribe"}`
-  | `divisi/${"transcript" | "diff" | "outcome" | "export" | "rewind/points" | "rewind"}`;
+  | `divisi/${"outcome" | "export" | "rewind/points" | "rewind"}`;
 
 export const VIEW_METHODS: Handlers<Names> = {
   "view/page": {
@@ -113,34 +110,6 @@ export const VIEW_METHODS: Handlers<Names> = {
     run({ sessionId }, { connection }) {
       connection.unwatch(sessionId);
       return {};
-    },
-  },
-  "divisi/transcript": {
-    isCommand: false,
-    isBulky: true,
-    params: () => inSession({ limit: limit() }),
-    async run({ sessionId, limit }, { host }) {
-      const view = parseViewId(sessionId);
-      const { items, omitted } = await readTranscript(host.stored(view.session), view, limit);
-      return {
-        items: [...items, ...(host.find(view.session)?.view.streams.itemsOf(view.agent) ?? [])].map(clipItem),
-        omitted,
-      };
-    },
-  },
-  "divisi/diff": {
-    isCommand: false,
-    isBulky: true,
-    params: () => inSession({ subagentId: z.optional(z.string()) }),
-    async run({ sessionId, subagentId }, { host }) {
-      const { state, session } = host.loaded(sessionId);
-      const child = subagentId === undefined ? undefined : requireChild(state, subagentId);
-      const [from, to] = child ? [child.landedFrom ?? child.base, child.tree] : [state.firstTree, state.lead.tree];
-      const patch = from && to ? await session.services.workspaces.trees.patch(from, to) : "";
-      return {
-        patch:
-          patch.length > PATCH_CHARS_MAX ? `${head(patch, PATCH_CHARS_MAX)}\n[The rest is too long to show.]` : patch,
-      };
     },
   },
   "divisi/outcome": {

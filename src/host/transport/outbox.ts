@@ -13,11 +13,26 @@ const FULL_BYTES = 16 * 1024 * 1024;
 /** Only what other clients do can take it this far. The client is then given up. */
 const LOST_BYTES = 96 * 1024 * 1024;
 /** Each of these replaces the one before it. */
-const SUPERSEDED = /^(session\/(statusChanged|listChanged)|divisi\/(team|idle|warning))$/;
+const SUPERSEDED = /^(session\/(statusChanged|listChanged)|divisi\/(team|room|idle|warning))$/;
 const PASSING = /^divisi\/(progress|event)$/;
+
+/** Every client is sent the same notification in turn, and it is encoded once for all. */
+let encoded: { method?: string; params?: unknown; line: string; bytes: number } | undefined;
+
+function encode(message: Message): { line: string; bytes: number } {
+  const { id, method, params } = message;
+  if (id === undefined && encoded?.params === params && encoded && encoded.method === method) return encoded;
+  const line = `${JSON.stringify(message)}\n`;
+  const frame = { line, bytes: Buffer.byteLength(line) };
+  if (id === undefined) encoded = { method, params, ...frame };
+  return frame;
+}
 
 /** Writes frames to one client, in bounded memory however slowly it reads. */
 export class Outbox implements Sink {
+  /** How long notifications may wait, to go out together. */
+  gatherMs = 0;
+  #gathering: Timer | undefined;
   readonly #output: Writable;
   readonly #onLost: () => void;
   readonly #holes = new Holes();
@@ -86,8 +101,7 @@ export class Outbox implements Sink {
   }
 
   #write(message: Message): void {
-    const line = `${JSON.stringify(message)}\n`;
-    const bytes = Buffer.byteLength(line);
+    const { line, bytes } = encode(message);
     if (bytes > FRAME_BYTES_MAX) {
       this.#write(substituteFor(message));
       return;
@@ -96,10 +110,14 @@ export class Outbox implements Sink {
     this.#unreadBytes += bytes;
     this.#isCongested ||= this.#unreadBytes > CONGESTED_BYTES;
     if (this.#unreadBytes > LOST_BYTES) this.lose();
+    else if (this.gatherMs > 0 && message.id === undefined)
+      this.#gathering ??= setTimeout(() => this.#flush(), this.gatherMs);
     else this.#flush();
   }
 
   #flush(): void {
+    clearTimeout(this.#gathering);
+    this.#gathering = undefined;
     if (this.#isWriting || this.#queued.length === 0) return;
     const chunk = Buffer.from(this.#queued.splice(0).join(""));
     this.#isWriting = true;

@@ -1,14 +1,19 @@
 /** Serves any number of clients on a Unix socket that only this user can open. */
+
+import type { Socket } from "node:net";
 import { listenPrivately } from "../../base/unix-socket.ts";
-import type { Host } from "../server/host.ts";
-import { type Served, serveStreams } from "./stream.ts";
+import type { Served } from "./stream.ts";
 
 const CLIENTS_MAX = 256;
 
-export async function serveSocket(host: Host, path: string): Promise<Served> {
+export async function serveSocket(
+  path: string,
+  serve: (socket: Socket) => Served,
+  clientsMax = CLIENTS_MAX,
+): Promise<Served> {
   const clients = new Set<Served>();
-  const listener = await listenPrivately(path, CLIENTS_MAX, (socket) => {
-    const served = serveStreams(host, socket, socket);
+  const listener = await listenPrivately(path, clientsMax, (socket) => {
+    const served = serve(socket);
     clients.add(served);
     void served.ended.then(served.finish).then(() => {
       clients.delete(served);

@@ -1,8 +1,10 @@
 /** Serves one client over a pair of byte streams. */
+
 import type { Readable, Writable } from "node:stream";
 import { within } from "../../base/wait.ts";
 import { FRAME_BYTES_MAX, type Frame, FrameReader } from "../../protocol/frames.ts";
 import { ProtocolError } from "../../protocol/rpc.ts";
+import type { Connection } from "../server/connection.ts";
 import { type Dispatcher, isId } from "../server/dispatch.ts";
 import type { Host } from "../server/host.ts";
 import { Outbox } from "./outbox.ts";
@@ -42,19 +44,31 @@ function take(dispatcher: Dispatcher, frame: Frame): void {
   }
 }
 
-export function serveStreams(host: Host, input: Readable, output: Writable): Served {
+/** Sees each frame first, and says whether it has dealt with it. No more is read meanwhile. */
+export type Divert = (value: unknown, client: Attached) => Promise<boolean> | boolean;
+
+export interface Attached {
+  connection: Connection;
+  dispatcher: Dispatcher;
+  outbox: Outbox;
+}
+
+export function serveStreams(host: Host, input: Readable, output: Writable, divert?: Divert): Served {
   const lost = Promise.withResolvers<void>();
   const outbox = new Outbox(output, lost.resolve);
-  const { dispatcher, detach } = host.attach(outbox);
+  const { connection, dispatcher, detach } = host.attach(outbox);
   const read = async (): Promise<void> => {
     const frames = new FrameReader();
     for await (const chunk of input.iterator({ destroyOnReturn: false })) {
       for (const frame of frames.push(chunk)) {
         if (outbox.isFull) await outbox.emptied();
+        if (divert && frame.kind === "json" && (await divert(frame.value, { connection, dispatcher, outbox })))
+          continue;
         take(dispatcher, frame);
       }
     }
-    for (const frame of frames.end()) take(dispatcher, frame);
+    // An unfinished line would slip past `divert`.
+    if (!divert) for (const frame of frames.end()) take(dispatcher, frame);
     await within(LAST_REPLIES_MS, dispatcher.answered());
   };
   return {

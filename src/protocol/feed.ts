@@ -1,9 +1,14 @@
 /** Delivers a session's notifications once and in order, paging in those that the host dropped for a slow reader. */
-import type { Notification } from "../protocol/notifications.ts";
-import type { Scope } from "./turn.ts";
+import type { Client } from "./client.ts";
+import type { Notification } from "./notifications.ts";
 
 const PAGE_EVENTS = 200;
 const HELD_MAX = 1000;
+
+interface Scope {
+  connection: Pick<Client, "query">;
+  sessionId: string;
+}
 
 interface Sink {
   deliver(notification: Notification): void;

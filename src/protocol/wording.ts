@@ -1,4 +1,6 @@
 /** The host writes for models and logs. This puts the same news in fewer, plainer words; what it does not know passes. */
+import { argumentsOf } from "./calls.ts";
+import type { ApprovalRequest } from "./view.ts";
 
 const VERBS = new Map(
   Object.entries({
@@ -72,3 +74,18 @@ export function mergeNewsOf(notice: string): { name: string; outcome: string; fa
     .replaceAll("tell the user to ", "");
   return { name, outcome, facts };
 }
+
+export function describeApproval({ subject, rawArgs, toolName }: ApprovalRequest): [wish: string, detail: string] {
+  const { kind, command = "", host, port, path, access } = subject;
+  if (kind === "network") return [`reach ${host}${port === 443 || port === 80 ? "" : `:${port}`}`, `$ ${command}`];
+  if (kind === "fileAccess") return [access === "read" ? "read a file" : "change a file", path ?? ""];
+  if (kind === "tool") return [`call ${subject.toolName}`, JSON.stringify(argumentsOf(rawArgs), null, 1)];
+  return [
+    `run a ${toolName === "check" ? "check" : "command"}${subject.divisiOutsideSandbox ? " OUTSIDE the sandbox" : ""}`,
+    `$ ${command}`,
+  ];
+}
+
+/** Characters that show as nothing, or reorder the line, could make a command look like another. */
+export const unhidden = (text: string): string =>
+  text.replace(/\p{Cf}/gu, (char) => `\\u{${char.codePointAt(0)?.toString(16)}}`);

@@ -1,0 +1,196 @@
+/** Serves one client of the background host, passing what concerns a session to that session's process. */
+import type { Socket } from "node:net";
+import type { Readable, Writable } from "node:stream";
+import * as z from "zod/mini";
+import { objectOf } from "../../base/json.ts";
+import { foldersFor } from "../../base/paths.ts";
+import { connectTo } from "../../base/unix-socket.ts";
+import { within } from "../../base/wait.ts";
+import { ProtocolError } from "../../protocol/rpc.ts";
+import type { Launch } from "../../protocol/sharing.ts";
+import { placeOf, sessionIdFor, summaryOf } from "../catalog.ts";
+import type { Relayed, Visitor } from "../server/connection.ts";
+import { parseViewId } from "../server/cursors.ts";
+import { isId } from "../server/dispatch.ts";
+import type { Host } from "../server/host.ts";
+import { plainText } from "../server/method.ts";
+import { type Attached, type Divert, type Served, serveStreams } from "../transport/stream.ts";
+import type { Lease, Workers } from "./workers.ts";
+
+const RELAYED = "divisi/relayed";
+/** Each process numbers its requests to a client in a range of its own. */
+const REQUEST_IDS = 2 ** 32;
+const LAST_REPLIES_MS = 5_000;
+/** What goes to a link is sent in batches, so that a crowd costs a session little. */
+const VISITOR_GATHER_MS = 80;
+const HOSTS_OWN = /^(initialize|session\/list|divisi\/(host|share)\/.*)$/;
+const FORKS = /^session\/(fork|sideChat)$/;
+const NEWLINE = 10;
+
+interface Upstream {
+  socket: Socket;
+  lease: Lease;
+  sessions: Set<string>;
+  closed: Promise<void>;
+}
+
+/** For the session's process: takes the frame with which the host introduces a client. */
+export const adoptRelayed: Divert = (value, { connection, outbox }) => {
+  const { method, params } = objectOf(value);
+  if (method !== RELAYED || connection.client) return false;
+  connection.adopt(params as Relayed);
+  if (connection.visitor) outbox.gatherMs = VISITOR_GATHER_MS;
+  return true;
+};
+
+class Relay {
+  readonly #host: Host;
+  readonly #workers: Workers;
+  readonly #output: Writable;
+  readonly #visitor: Visitor | undefined;
+  /** By the range of their request ids. */
+  readonly #upstreams = new Map<number, Upstream>();
+  #lastRange = 0;
+  #hasEnded = false;
+
+  constructor(host: Host, workers: Workers, output: Writable, visitor: Visitor | undefined) {
+    this.#host = host;
+    this.#workers = workers;
+    this.#output = output;
+    this.#visitor = visitor;
+    output.on("drain", () => this.#resume()).on("close", () => this.#resume());
+  }
+
+  /** What is not passed on is answered by the host itself, which loads no session. */
+  divert: Divert = async (value, client) => {
+    const { connection, dispatcher } = client;
+    connection.visitor = this.#visitor;
+    connection.isRelayedTo ??= (session) => this.#upstreams.values().some(({ sessions }) => sessions.has(session));
+    const message = objectOf(value);
+    const { id, method } = message;
+    if (!connection.isReady || !isId(id)) return false;
+    if (typeof method !== "string") return send(this.#upstreams.get(Math.floor(Number(id) / REQUEST_IDS)), message);
+    if (HOSTS_OWN.test(method)) return false;
+    try {
+      return await this.#pass(method, message, client);
+    } catch (error) {
+      dispatcher.refuse(id, error);
+      return true;
+    }
+  };
+
+  async end(): Promise<void> {
+    this.#hasEnded = true;
+    const upstreams = [...this.#upstreams.values()];
+    for (const { socket } of upstreams) socket.end();
+    await within(LAST_REPLIES_MS, Promise.all(upstreams.map(({ closed }) => closed)));
+    for (const { socket } of upstreams) socket.destroy();
+  }
+
+  async #pass(method: string, message: Record<string, unknown>, client: Attached): Promise<boolean> {
+    const { divisiLaunch, ...params } = objectOf(message.params);
+    const { sessionId, commandId } = params;
+    const named = typeof sessionId === "string" ? parseViewId(sessionId).session : undefined;
+    const made = typeof commandId === "string" && commandId ? sessionIdFor(commandId) : undefined;
+    const isStart = method === "session/start" && !this.#visitor;
+    const isFork = FORKS.test(method) && !this.#visitor;
+    const session = this.#visitor?.session ?? named ?? (isStart ? made : undefined);
+    const open = [...this.#upstreams.values()].filter(({ sessions }) => sessions.size > 0);
+    // What names no session is about the folder of the one that the client opened last.
+    if (session === undefined) return !isStart && send(open.at(-1), message);
+    const opens = isStart
+      ? /^[\w-]{1,128}$/.test(session)
+      : (isFork || method === "session/resume") && this.#host.exists(session);
+    if (!opens && !this.#workers.has(session)) return false;
+    const launch =
+      opens && !this.#visitor ? this.#launchOf(divisiLaunch, isStart && this.#host.exists(session)) : undefined;
+    const upstream =
+      open.find(({ sessions }) => sessions.has(session)) ??
+      (await this.#dial(session, await this.#workers.lease(session, this.#folderOf(session, params), launch), client));
+    if (isFork && made) {
+      upstream.lease.addFork(made);
+      upstream.sessions.add(made);
+    }
+    await send(upstream, launch ? { ...message, params } : message);
+    if (method === "divisi/session/close") upstream.sessions.delete(session);
+    if (upstream.sessions.size === 0) upstream.socket.end();
+    return true;
+  }
+
+  /** A start that is repeated, or is about to be refused, must not change what the session runs with. */
+  #launchOf(given: unknown, isRepeat: boolean): Launch | undefined {
+    if (given == null) return undefined;
+    const use = z.optional(z.enum(["replace", "continue", "ifNew"]));
+    const { data } = z
+      .object({ env: z.record(plainText(), plainText()), args: z.array(plainText()), use })
+      .safeParse(given);
+    if (!data)
+      throw new ProtocolError("invalidParams", "divisiLaunch needs env and args. divisi schema has its shape.");
+    const [ours, theirs] = [this.#host.platform.folders, foldersFor(data.env)];
+    if (ours.data !== theirs.data || ours.state !== theirs.state)
+      throw new ProtocolError(
+        "commandRejected",
+        `The background host keeps sessions in ${ours.data}, and not in ${theirs.data}. Run divisi host stop, and try again.`,
+        "other_folders",
+        "configuration",
+      );
+    return isRepeat ? { ...data, args: [], use: "ifNew" } : data;
+  }
+
+  #folderOf(session: string, { workspaceRoot, divisiFolder }: Record<string, unknown>): string {
+    const { folders } = this.#host.platform;
+    const given = this.#visitor ? undefined : (workspaceRoot ?? divisiFolder);
+    if (this.#host.exists(session)) return summaryOf(placeOf(folders, session)).folder;
+    return typeof given === "string" && /^\/[^\0]*$/.test(given) ? given : folders.home;
+  }
+
+  async #dial(session: string, lease: Lease, { connection }: Attached): Promise<Upstream> {
+    const socket = await connectTo(lease.socket).catch((error) => {
+      lease.release();
+      throw error;
+    });
+    const range = ++this.#lastRange;
+    const closed = new Promise<void>((resolve) => socket.on("close", () => resolve()));
+    const upstream = { socket, lease, sessions: new Set([session]), closed };
+    this.#upstreams.set(range, upstream);
+    void closed.then(() => {
+      this.#upstreams.delete(range);
+      lease.release();
+      // The process died. The client's requests and subscriptions went with it, and it must not wait for them.
+      if (upstream.sessions.size > 0 && !this.#hasEnded) this.#output.destroy();
+    });
+    this.#pipe(socket);
+    const params = { client: connection.client, visitor: this.#visitor, lastRequestId: range * REQUEST_IDS };
+    await send(upstream, { jsonrpc: "2.0", method: RELAYED, params });
+    if (this.#hasEnded) socket.destroy();
+    return upstream;
+  }
+
+  /** Whole lines only, since others write here too. While the client is slow, the process decides what to leave out. */
+  #pipe(socket: Socket): void {
+    let unfinished: Buffer[] = [];
+    socket.on("data", (chunk: Buffer) => {
+      const end = chunk.lastIndexOf(NEWLINE) + 1;
+      const output = this.#output;
+      if (end > 0 && output.writable && !output.write(Buffer.concat([...unfinished, chunk.subarray(0, end)])))
+        socket.pause();
+      unfinished = end > 0 ? [chunk.subarray(end)] : [...unfinished, chunk];
+    });
+  }
+
+  #resume(): void {
+    for (const { socket } of this.#upstreams.values()) socket.resume();
+  }
+}
+
+/** Resolves once the process has taken it, with whether there was one. */
+function send(upstream: Upstream | undefined, message: object): Promise<boolean> | false {
+  if (!upstream) return false;
+  return new Promise((resolve) => upstream.socket.write(`${JSON.stringify(message)}\n`, () => resolve(true)));
+}
+
+export function relay(host: Host, workers: Workers, input: Readable, output: Writable, visitor?: Visitor): Served {
+  const relayed = new Relay(host, workers, output, visitor);
+  const served = serveStreams(host, input, output, relayed.divert);
+  return { ended: served.ended, finish: () => relayed.end().then(served.finish) };
+}

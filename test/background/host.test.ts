@@ -1,0 +1,227 @@
+import { expect, test } from "bun:test";
+import * as fs from "node:fs";
+import { join } from "node:path";
+import { launchdUnit, systemdUnit } from "../../src/cli/host-unit.ts";
+import { gate, never } from "../protocol/harness.ts";
+import { startModel } from "../support/model-server.ts";
+import { bash, call, requestsOf, resultsOf, solo, write } from "../support/script.ts";
+import { eventually, hasSandbox, linesOf, worlds } from "../support/world.ts";
+import { attach, detach, isAlive, killHost, statusOf, visitors } from "./support.ts";
+
+const makeWorld = worlds();
+const { local } = visitors();
+const childrenOf = (pid: number) =>
+  Bun.spawnSync(["pgrep", "-P", String(pid)])
+    .stdout.toString()
+    .split("\n")
+    .filter(Boolean)
+    .map(Number);
+
+test("exec --detach returns before the work is done, and attach prints the whole turn as exec would", async () => {
+  const world = makeWorld();
+  const reply = gate(write("a.txt", "made\n"));
+  world.model(solo(reply.step, "Made it.", "And again."));
+  const id = await detach(world);
+  expect(id).toMatch(/^[0-9a-f]{12}$/);
+  await reply.reached;
+  const { sessions, socket, pid } = await statusOf(world);
+  expect(sessions).toMatchObject([{ sessionId: id, status: "running", workspaceRoot: world.repo }]);
+  expect(fs.statSync(socket).mode & 0o077).toBe(0);
+  expect((await world.run(["exec", "--continue", "More"])).stderr).toContain(`divisi attach ${id}`);
+  const followers = [attach(world, id), attach(world, id)];
+  const watcher = await local(world);
+  await watcher.resume(id);
+  reply.open();
+  const [first, second] = await Promise.all(followers);
+  watcher.dialled.close();
+  const logged = await world.events(id);
+  const turn = logged.slice(
+    logged.findIndex(({ type }) => type === "turn.started"),
+    logged.findIndex(({ type }) => type === "turn.ended") + 1,
+  );
+  expect(first!.slice(0, turn.length)).toEqual(turn);
+  expect(second!.slice(0, turn.length)).toEqual(turn);
+  expect(first!.at(-1)).toMatchObject({ type: "result", outcome: "completed", answer: "Made it.", session: id });
+  expect(turn[0].by).toMatchObject({ id: "owner" });
+  expect(world.read("a.txt")).toBe("made\n");
+  // Its process leaves, and the session is anyone's again.
+  await eventually(() => childrenOf(pid).length === 0);
+  expect((await world.ok(["exec", "--continue", "More"])).stdout).toBe("And again.\n");
+  await world.ok(["replay", id]);
+});
+
+test("each session keeps its own folder, environment, model and policy, across a restart too", async () => {
+  const world = makeWorld();
+  const other = makeWorld();
+  const pause = gate(bash("echo $COLOUR $ONLY_FIRST; pwd"));
+  const first = world.model(solo(pause.step, "First."));
+  const second = startModel(solo(pause.step, call("read_file", { path: "README.md" }), bash("echo no > b"), "Second."));
+  const KEY = "sk-test-0123456789abcdef";
+  const one = await detach(world, ["Go"], { env: { COLOUR: "red", ONLY_FIRST: "here", DIVISI_API_KEY: KEY } });
+  const env = { COLOUR: "blue", DIVISI_BASE_URL: second.url };
+  other.write({ ".divisi/settings.json": JSON.stringify({ rules: { deny: [{ command: "echo no" }] } }) });
+  const two = await detach(world, ["Go", "--trust-workspace"], { cwd: other.repo, env });
+  await eventually(() => first.requests.length > 0 && second.requests.length > 0);
+  await killHost(world);
+  pause.open();
+  const bare = { env: { DIVISI_MODEL: undefined, DIVISI_BASE_URL: undefined }, cwd: "/" };
+  expect((await attach(world, one, bare)).at(-1).answer).toBe("First.");
+  expect((await attach(world, two, bare)).at(-1).answer).toBe("Second.");
+  expect(resultsOf(first)).toEqual([`red here\n${world.repo}`]);
+  expect(resultsOf(second)[0]).toBe(`blue\n${other.repo}`);
+  expect(other.read("b")).toBeUndefined();
+  expect(first.requests.at(-1)?.headers.authorization).toBe(`Bearer ${KEY}`);
+  expect(second.requests.at(-1)?.headers.authorization ?? "").not.toContain(KEY);
+  expect(Bun.spawnSync(["grep", "-rl", KEY, world.home]).stdout.toString()).toBe("");
+  second.stop();
+});
+
+test("host stop lets a command end, starts no other, and leaves the turn and its queue for the next host", async () => {
+  const world = makeWorld();
+  const model = world.model(
+    solo(bash("touch begun; until [ -e go ]; do sleep 0.05; done; echo ended"), bash("echo x >> next"), "One.", "Two."),
+  );
+  const id = await detach(world);
+  await detach(world, ["--continue", "And then"]);
+  await eventually(() => world.read("begun") !== undefined);
+  const { pid } = await statusOf(world);
+  const stopping = world.ok(["host", "stop"]);
+  await eventually(async () => (await world.events(id)).some(({ type }) => type === "session.suspended"));
+  world.write({ go: "" });
+  expect((await stopping).stdout).toContain("1 turn will go on");
+  await eventually(() => !isAlive(pid) || /^\d+ \(.*\) Z/.test(fs.readFileSync(`/proc/${pid}/stat`, "utf8")));
+  expect(world.read("next")).toBeUndefined();
+  // Nobody attaches: starting the host is enough.
+  const host = world.start(["host", "run"]);
+  await eventually(async () => (await world.events(id)).filter(({ type }) => type === "turn.ended").length === 2);
+  expect(resultsOf(model)[0]).toBe("ended");
+  expect(world.read("next")).toBe("x\n");
+  expect((await world.run(["host", "run"])).code).toBe(4);
+  host.child.kill("SIGTERM");
+  expect((await host.done).code).toBe(0);
+  await world.ok(["replay", id]);
+});
+
+test("an approval waits for a person through any number of restarts, and a webhook announces it", async () => {
+  const world = makeWorld();
+  const posts: any[] = [];
+  using hook = Bun.serve({
+    hostname: "127.0.0.1",
+    port: 0,
+    async fetch(request) {
+      posts.push({ ...(await request.json()), token: request.headers.get("x-token") });
+      return new Response("", { status: posts.length === 1 ? 503 : 200 });
+    },
+  });
+  world.env.HOOK_TOKEN = "0123456789abcdefgh";
+  world.settings({ webhook: { url: `${hook.url}`, headers: { "x-token": `\${HOOK_TOKEN}` } } });
+  const model = world.model(solo(bash("echo \"[$HOOK_TOKEN]\" '<!channel>'"), "Over."));
+  const id = await detach(world, ["Go", "--approval-mode", "promptUnmatched"]);
+  await eventually(() => posts.length === 2);
+  expect(posts[1]).toMatchObject({
+    type: "approval.requested",
+    session: id,
+    agent: "lead",
+    token: world.env.HOOK_TOKEN,
+  });
+  expect(posts[1].text).toContain(`divisi attach ${id}`);
+  expect(posts[1].text).not.toContain("<!channel>");
+  for (let restart = 1; restart <= 4; restart++) {
+    await world.ok(["host", "stop"]);
+    world.start(["host", "run"]);
+    await eventually(() => posts.length === 2 + restart);
+  }
+  const [first, late] = [await local(world), await local(world)];
+  for (const user of [first, late]) await user.resume(id);
+  const { approvalId } = await first.sees("approval/request");
+  await first.finish(() => first.command("approval/decide", { approvalId, choiceId: "allow_once" }));
+  await expect(late.command("approval/decide", { approvalId, choiceId: "abort" })).rejects.toThrow(
+    "already been answered",
+  );
+  expect(resultsOf(model)).toEqual(["[] <!channel>"]);
+  await eventually(() => posts.at(-1).type === "turn.ended");
+});
+
+test("a stricter mode that was chosen on the way outlasts a restart, and other flags are refused while it is open", async () => {
+  const world = makeWorld();
+  const pause = gate(bash("touch made"));
+  world.model(solo(pause.step, "Over."));
+  const id = await detach(world, ["Go", "--approval-mode", "allowAll"]);
+  const user = await local(world);
+  await user.resume(id);
+  await user.command("session/setApprovalMode", { mode: "denyUnmatched" });
+  const refused = await world.run(["exec", "--detach", "--continue", "More", "--max-steps", "3"]);
+  expect([refused.code, refused.stderr]).toEqual([4, expect.stringContaining("other flags")]);
+  await killHost(world);
+  pause.open();
+  await attach(world, id);
+  expect(world.read("made")).toBeUndefined();
+});
+
+test("a session's process that dies is started again, and one that keeps dying is reported", async () => {
+  const world = makeWorld();
+  const model = world.model(solo(never));
+  const id = await detach(world);
+  const { pid } = await statusOf(world);
+  const user = await local(world);
+  await user.resume(id);
+  for (let deaths = 1; deaths <= 2; deaths++) {
+    await eventually(() => model.requests.length === deaths);
+    process.kill(childrenOf(pid)[0]!, "SIGKILL");
+  }
+  await user.dialled.closed;
+  await eventually(() => model.requests.length === 3);
+  await world.ok(["host", "cancel", id]);
+  const stopped = await world.run(["attach", id, "--json"]);
+  expect([stopped.code, linesOf(stopped.stdout).at(-1).outcome]).toEqual([130, "interrupted"]);
+  expect(requestsOf(model)).toHaveLength(3);
+});
+
+test("a launch that fails says why, with exec's exit code, and leaves nothing stored", async () => {
+  const world = makeWorld();
+  const failed = await world.run(["exec", "--detach", "Go"]);
+  expect([failed.code, failed.stdout]).toEqual([3, ""]);
+  expect(failed.stderr).toContain("model");
+  await eventually(() => fs.readdirSync(join(world.home, ".local/state/divisi/host/sessions")).length === 0);
+  const user = await local(world);
+  const divisiLaunch = { env: world.env, args: ["--from-the-future"] };
+  await expect(user.client.command("session/start", { divisiLaunch })).rejects.toThrow("unknown option");
+  const stale = await world.run(["host", "work", "--session=a", "--host-version=0.0.1", "--socket=/nowhere"]);
+  expect(stale.stderr).toContain("divisi host stop");
+});
+
+test("one connection drives several sessions and a fork, and the list shows which are at work", async () => {
+  const world = makeWorld();
+  const pause = gate("Slow.");
+  world.model(solo("One.", (request) => (request.raw.includes("Be slow") ? pause.step() : "Two.")));
+  await detach(world);
+  const user = await local(world);
+  const divisiLaunch = { env: world.env, args: hasSandbox ? [] : ["--no-sandbox"] };
+  await user.start({ workspaceRoot: world.repo, divisiLaunch });
+  await user.say("Hello");
+  const source = user.sessionId;
+  user.sessionId = (await user.command("session/fork", {})).session.sessionId;
+  await user.client.command("divisi/session/close", { sessionId: source });
+  await user.begin("Be slow");
+  await pause.reached;
+  const { sessions } = await user.client.query("session/list", {});
+  expect(sessions.filter(({ status }) => status === "running").map(({ sessionId }) => sessionId)).toEqual([
+    user.sessionId,
+  ]);
+  expect((await user.client.query("divisi/environment", {})).folder).toBe(world.repo);
+  await killHost(world);
+  pause.open();
+  expect((await attach(world, user.sessionId)).at(-1).answer).toBe("Slow.");
+});
+
+test("host install writes a unit that holds no key, and quotes what systemd and launchd would misread", async () => {
+  const world = makeWorld();
+  const { stdout } = await world.ok(["host", "install"], { env: { OPENAI_API_KEY: "sk-secret" } });
+  const unit = world.read(/Wrote (\S+)\. /.exec(stdout)![1]!)!;
+  expect(unit).toContain(world.home);
+  expect(unit).not.toContain("sk-secret");
+  expect(systemdUnit(["/my $bin/100%/divisi", "host"], [["A", 'x "y"\n']])).toContain(
+    'ExecStart="/my $$bin/100%%/divisi" "host"\nEnvironment="A=x \\"y\\"\\n"\n',
+  );
+  expect(launchdUnit(["/a&b/<divisi>"], [])).toContain("<string>/a&amp;b/&lt;divisi&gt;</string>");
+});
