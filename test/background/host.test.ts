@@ -55,11 +55,11 @@ test("each session keeps its own folder, environment, model and policy, across a
   const other = makeWorld();
   const pause = gate(bash("echo $COLOUR $ONLY_FIRST; pwd"));
   const first = world.model(solo(pause.step, "First."));
-  const second = startModel(solo(pause.step, call("read_file", { path: "README.md" }), bash("echo no > b"), "Second."));
+  const second = startModel(solo(pause.step, call("read_file", { path: "README.md" }), bash("touch b"), "Second."));
   const KEY = "sk-test-0123456789abcdef";
   const one = await detach(world, ["Go"], { env: { COLOUR: "red", ONLY_FIRST: "here", DIVISI_API_KEY: KEY } });
   const env = { COLOUR: "blue", DIVISI_BASE_URL: second.url };
-  other.write({ ".divisi/settings.json": JSON.stringify({ rules: { deny: [{ command: "echo no" }] } }) });
+  other.write({ ".divisi/settings.json": JSON.stringify({ rules: { deny: [{ command: "touch" }] } }) });
   const two = await detach(world, ["Go", "--trust-workspace"], { cwd: other.repo, env });
   await eventually(() => first.requests.length > 0 && second.requests.length > 0);
   await killHost(world);

@@ -8,7 +8,7 @@ import { attach, detach, giveControl, killHost, visitors } from "./support.ts";
 const makeWorld = worlds();
 const { local, visit, knock } = visitors();
 const METHODS: string[] = [
-  ...new Set(JSON.stringify((schema as any).$defs.Request).match(/(?<="method":\{"const":")[^"]+/g)),
+  ...new Set(JSON.stringify([schema.$defs.Query, schema.$defs.Command]).match(/(?<="method":\{"const":")[^"]+/g)),
 ];
 /** Named here a second time, so that giving a guest one more method takes two decisions. */
 const WATCHING =

@@ -5,7 +5,7 @@ import { DIVISI, eventually } from "../support/world.ts";
 import { ctrl, KEY, terminals } from "../tui/terminal.ts";
 import { attach, detach, killHost } from "./support.ts";
 
-const { makeWorld, open } = terminals();
+const { makeWorld, launch, open } = terminals();
 const NAMES = ["a", "b", "c", "d"];
 /** Longer than a new dialog ignores Enter. */
 const READING_MS = 500;
@@ -50,7 +50,7 @@ test("two terminals share a session: each sees what waits, the first answer wins
   const pause = gate("The end.");
   world.model(solo({ text: "About to tidy.", ...bash("git clean -f") }, pause.step));
   const id = await detach(world, ["Tidy up", "--trust-workspace"]);
-  const [one, two] = await Promise.all([1, 2].map(() => open(world, { args: ["attach", id] })));
+  const [one, two] = [1, 2].map(() => launch(world, { args: ["attach", id] }));
   for (const each of [one!, two!]) await each.sees("About to tidy.", "$ git clean -f");
   await Bun.sleep(READING_MS);
   one!.type(KEY.enter);
