@@ -7,6 +7,7 @@ import { eventStream, eventsOf, type SeenRequest } from "../test/support/model-s
 import { bash } from "../test/support/script.ts";
 import { chatChunk } from "../test/support/wire/chat.ts";
 import { eventually, World } from "../test/support/world.ts";
+import { descendantsOf, megabytes, readProc } from "./processes.ts";
 import { BINARY } from "./support.ts";
 
 const SESSIONS = 100;
@@ -41,30 +42,7 @@ function answer(request: SeenRequest): Response {
   );
 }
 
-/** Nothing, if the process has just ended. */
-function readProc(path: string): string {
-  try {
-    return fs.readFileSync(`/proc/${path}`, "utf8");
-  } catch {
-    return "";
-  }
-}
-
-function descendantsOf(pid: number): number[] {
-  const parents = fs
-    .readdirSync("/proc")
-    .filter((name) => /^\d+$/.test(name))
-    .map((name) => ({ child: Number(name), parent: Number(/^PPid:\s+(\d+)/m.exec(readProc(`${name}/status`))?.[1]) }));
-  const below = (top: number): number[] =>
-    parents.flatMap(({ child, parent }) => (parent === top ? [child, ...below(child)] : []));
-  return below(pid);
-}
-
 const isWorker = (pid: number): boolean => readProc(`${pid}/cmdline`).includes("--atlas-worker");
-
-function megabytes(pid: number, file: string, field: string): number {
-  return Number(new RegExp(`^${field}:\\s+(\\d+)`, "m").exec(readProc(`${pid}/${file}`))?.[1] ?? 0) / 1024;
-}
 
 function measure(
   pid: number,

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { launchdUnit, systemdUnit } from "../../src/cli/host-unit.ts";
 import { gate, never } from "../protocol/harness.ts";
 import { startModel } from "../support/model-server.ts";
-import { bash, call, requestsOf, resultsOf, solo, write } from "../support/script.ts";
+import { bash, call, requestsOf, resultsOf, solo, team, write } from "../support/script.ts";
 import { eventually, hasSandbox, linesOf, worlds } from "../support/world.ts";
 import { attach, detach, isAlive, killHost, statusOf, visitors } from "./support.ts";
 
@@ -224,4 +224,22 @@ test("host install writes a unit that holds no key, and quotes what systemd and 
     'ExecStart="/my $$bin/100%%/divisi" "host"\nEnvironment="A=x \\"y\\"\\n"\n',
   );
   expect(launchdUnit(["/a&b/<divisi>"], [])).toContain("<string>/a&amp;b/&lt;divisi&gt;</string>");
+});
+
+test("a detached workflow goes on after its host is killed, and redoes no finished item", async () => {
+  const world = makeWorld();
+  const pause = gate(write("b", "b\n"));
+  const model = world.model(team({ a: [write("a", "a\n")], b: [pause.step] }));
+  const steps = [
+    { id: "a", prompt: "You are <<a>>." },
+    { id: "b", needs: "a", prompt: "You are <<b>>." },
+  ];
+  world.write({ "flow.yaml": JSON.stringify({ steps }) });
+  const id = (await world.ok(["workflow", "run", "flow.yaml", "--detach"])).stdout.trim();
+  await pause.reached;
+  await killHost(world);
+  pause.open();
+  expect((await attach(world, id)).at(-1).outcome).toBe("completed");
+  expect([world.read("a"), world.read("b"), requestsOf(model, "a").length]).toEqual(["a\n", "b\n", 2]);
+  await world.ok(["replay", id]);
 });

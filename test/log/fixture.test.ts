@@ -66,6 +66,14 @@ test("a version 1 log with hooks opens whole and replays without them", async ()
   expect(await world.json(["replay", "fixture"])).toMatchObject({ ok: true, events: events.length, warnings: [] });
 });
 
+test("a version 1 log with comments, a hand-over of control and a stopped host opens whole and replays", async () => {
+  const world = withFixture("log-v1-shared");
+  const events = await world.events("fixture");
+  expect(events.filter((event) => !isEvent(event))).toEqual([]);
+  expect(await world.json(["replay", "fixture"])).toMatchObject({ ok: true, events: events.length, warnings: [] });
+  expect(events.findLast(({ type }) => type === "turn.started").by.name).toBe("Reviewer");
+});
+
 test("the fixtures between them hold every type of record", () => {
   const logs = readdirSync(FIXTURES).map((name) => readFileSync(join(FIXTURES, name, "log.jsonl"), "utf8"));
   const held = new Set(logs.flatMap(linesOf).map(({ type }) => type));
