@@ -4,7 +4,7 @@ import { isLoopback, requireReachable } from "../base/offline.ts";
 import { dialLink, LINK_REFUSED } from "../protocol/websocket.ts";
 import type { Flags } from "./configure.ts";
 import { followTurn } from "./follow.ts";
-import { greet, type Joined, joinHost, launchOf, userName } from "./host-client.ts";
+import { findHost, greet, type Joined, joinHost, launchOf, rejoining, userName } from "./host-client.ts";
 import { hasTerminal, warn } from "./io.ts";
 import { sessionNamed } from "./locate.ts";
 
@@ -12,6 +12,9 @@ interface AttachFlags extends Flags {
   json?: boolean;
   as?: string;
 }
+
+/** By which a guest is the same one after a reconnection. */
+const DEVICE = crypto.randomUUID();
 
 async function joinByLink(link: string, flags: AttachFlags, capabilities: string[]): Promise<Joined> {
   const url = URL.parse(link);
@@ -22,7 +25,7 @@ async function joinByLink(link: string, flags: AttachFlags, capabilities: string
   if (flags.agentArgs)
     throw new Failure("usage", `A link's session has its owner's flags. Leave out ${flags.agentArgs[0]}.`);
   requireReachable(url, "The session");
-  const hello = { token: url.hash.slice(1), name: flags.as ?? userName(), device: crypto.randomUUID() };
+  const hello = { token: url.hash.slice(1), name: flags.as ?? userName(), device: DEVICE };
   const joined = await greet(dialLink(url.origin + url.pathname, hello), capabilities, ({ code, reason }) =>
     code === LINK_REFUSED
       ? reason
@@ -43,7 +46,8 @@ export async function attach(wanted: string | undefined, flags: AttachFlags): Pr
   const joined = await (isLink ? joinByLink(wanted, flags, capabilities) : joinHost(launchOf(flags), capabilities));
   const sessionId = named ?? (await joined.client.query("session/list", {})).sessions[0]?.sessionId;
   if (!sessionId) throw new Failure("failed", "This link's session is gone. Ask its owner.");
+  const rejoin = rejoining(() => (isLink ? joinByLink(wanted, flags, capabilities) : findHost(capabilities)));
   return isInteractive
-    ? (await import("./interactive.ts")).runAttached(joined, sessionId, { isLink })
+    ? (await import("./interactive.ts")).runAttached(joined, sessionId, { isLink, rejoin })
     : followTurn(joined, sessionId, flags.json);
 }

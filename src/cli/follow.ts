@@ -17,6 +17,8 @@ class Records {
   #last: number | undefined;
   #paging: Promise<void> | undefined;
   #wantsMore = false;
+  /** They are part of the turn only if it is taken up again. */
+  #afterEnd: Event[] | undefined;
   /** Nothing after this record is shown. */
   end = Number.POSITIVE_INFINITY;
 
@@ -56,7 +58,14 @@ class Records {
   #take(event: Event): void {
     if (event.seq <= (this.#last ?? 0)) return;
     this.#last = event.seq;
-    if (event.seq <= this.end) this.#show(event);
+    if (event.seq > this.end) return;
+    if (event.type === "turn.resumed") {
+      for (const each of this.#afterEnd ?? []) this.#show(each);
+      this.#afterEnd = undefined;
+    }
+    if (this.#afterEnd) this.#afterEnd.push(event);
+    else this.#show(event);
+    if (event.type === "turn.ended") this.#afterEnd ??= [];
   }
 }
 

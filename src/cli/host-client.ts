@@ -19,6 +19,8 @@ import { userFolders } from "./locate.ts";
 /** Longer than a host that is stopping may take to go. */
 const START_MS = 60_000;
 const GREETING_MS = 20_000;
+const REJOIN_PAUSE_MS = 1_000;
+const REJOIN_EVERY_MS = 10_000;
 const POLL_MS = 15;
 const HOSTS_OWN_VARIABLES = /^(PATH|HOME|USER|LOGNAME|SHELL|LANG|LC_\w+|TZ|TMPDIR|XDG_\w+|DIVISI_ADMIN_SETTINGS)$/;
 
@@ -112,9 +114,9 @@ const whyLost = (): string =>
   "The background host, or this session's process, has stopped. Nothing is lost: divisi attach goes on from there.";
 
 /** Undefined if it is not running. */
-export async function findHost(): Promise<Joined | undefined> {
+export async function findHost(capabilities: string[] = []): Promise<Joined | undefined> {
   const dialled = await dial();
-  return dialled && greet(dialled, [], whyLost);
+  return dialled && greet(dialled, capabilities, whyLost);
 }
 
 export async function joinHost(launch: Launch, capabilities: string[] = []): Promise<Joined> {
@@ -125,4 +127,15 @@ export async function joinHost(launch: Launch, capabilities: string[] = []): Pro
       `The background host is Divisi ${joined.version}, and this is ${version}. If anything fails, restart it with divisi host stop: its turns go on when it next starts.`,
     );
   return joined;
+}
+
+/** A session's process can be replaced while its host goes on. This gives up on one that keeps being lost. */
+export function rejoining(join: () => Promise<Joined | undefined>): () => Promise<Joined | undefined> {
+  let lastAt = 0;
+  return async () => {
+    if (Date.now() - lastAt < REJOIN_EVERY_MS) return undefined;
+    await Bun.sleep(REJOIN_PAUSE_MS);
+    lastAt = Date.now();
+    return join().catch(() => undefined);
+  };
 }

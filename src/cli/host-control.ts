@@ -1,9 +1,11 @@
 /** Looking at the background host, and stopping it or its work. */
+
 import { version } from "../../package.json";
 import { EXIT, Failure } from "../base/errors.ts";
 import { tryLock } from "../base/lock.ts";
 import { oneLine, plural } from "../base/text.ts";
 import { hostLockPath, hostLogPath, socketPath } from "../host/background/places.ts";
+import { Tickets } from "../host/background/tickets.ts";
 import type { SessionInfo } from "../protocol/view.ts";
 import { findHost } from "./host-client.ts";
 import { print, printJson, warn } from "./io.ts";
@@ -21,8 +23,12 @@ export async function showHost({ json }: { json?: boolean }): Promise<number> {
   const folders = userFolders();
   const status = await (await findHost())?.client.query("divisi/host/status", {});
   const paths = { socket: socketPath(folders), log: hostLogPath(folders) };
-  if (json) printJson({ running: status !== undefined, ...paths, sessions: [], ...status }, 2);
-  else if (!status) print(`${NOT_RUNNING} It starts when it is needed, and then goes on with any unfinished turns.`);
+  const waiting = status ? [] : new Tickets(folders).active();
+  if (json) printJson({ running: status !== undefined, ...paths, waiting, sessions: [], ...status }, 2);
+  else if (!status)
+    print(
+      `${NOT_RUNNING} It starts when it is needed${waiting.length > 0 ? `, and then goes on with: ${waiting.join(", ")}` : "."}`,
+    );
   else {
     const { pid, sessions, problems } = status;
     print(`Divisi ${status.version} is running as process ${pid}, with ${plural(sessions.length, "open session")}.`);
@@ -55,6 +61,13 @@ export async function stopHost(): Promise<number> {
 export async function cancelTurn(wanted: string | undefined): Promise<number> {
   const { id: sessionId } = sessionNamed(wanted);
   const client = (await findHost())?.client;
+  const tickets = new Tickets(userFolders());
+  const ticket = client ? undefined : tickets.read(sessionId);
+  if (ticket?.isActive) {
+    tickets.save(sessionId, { ...ticket, isActive: false });
+    print(`The next host will leave session ${sessionId} alone, unless someone attaches to it or opens its link.`);
+    return EXIT.done;
+  }
   const { sessions = [] } = (await client?.query("divisi/host/status", {})) ?? {};
   if (!client || !sessions.some((each) => each.sessionId === sessionId && each.status === "running"))
     throw new Failure("usage", `Session ${sessionId} is not running in the background. See divisi host status.`);

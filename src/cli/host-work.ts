@@ -90,7 +90,7 @@ export async function work(flags: WorkFlags): Promise<number> {
   );
   const stopped = new Promise<number>((resolve) => onInterrupt(() => resolve(SUSPEND_MS)));
   print("ready");
-  await host.close(await Promise.race([stopped, Bun.stdin.text().then(() => 0)]));
+  await host.close(Bun.sleep(await Promise.race([stopped, Bun.stdin.text().then(() => 0)])));
   lock.release();
   await Promise.all([served.finish(), within(LAST_NEWS_MS, Promise.all(deliveries))]);
   return EXIT.done;

@@ -29,11 +29,12 @@ const common = (): Pick<AppOptions, "version" | "historyPath"> => ({
 });
 
 async function handOver(host: Host, { client }: Joined, sessionId: string): Promise<void> {
-  const { SUSPEND_MS } = await import("../host/background/worker.ts");
-  const closed = host.close(SUSPEND_MS);
+  const impatience = Promise.withResolvers<void>();
+  const stopListening = onInterrupt((signal) => signal !== "SIGHUP" && impatience.resolve());
+  const closed = host.close(impatience.promise);
   if (!(await within(PATIENCE_MS, closed)))
-    inform(`Giving running commands up to ${SUSPEND_MS / 1000} seconds to end before the session moves.`);
-  await closed;
+    inform("The session moves once its running commands end, even if you close this terminal. Ctrl-C kills them now.");
+  await closed.finally(stopListening);
   await client.command("session/resume", { sessionId, excludeItems: true }).catch((error) => {
     throw new Failure("failed", `${messageOf(error)}\nNothing is lost. Go on with: divisi resume ${sessionId}`);
   });
@@ -51,7 +52,7 @@ async function leave({ client }: Joined, sessionId: string, isLink = false): Pro
 export async function runAttached(
   joined: Joined,
   wanted: string,
-  { isLink, prompt }: { isLink?: boolean; prompt?: string },
+  { isLink, prompt, rejoin }: { isLink?: boolean; prompt?: string; rejoin?(): Promise<Joined | undefined> },
 ): Promise<number> {
   const { client } = joined;
   // So that what keeps it from opening ends the command.
@@ -65,6 +66,8 @@ export async function runAttached(
   const stopListening = onInterrupt(app.quit);
   const { sessionId } = await app.run(async () => {});
   stopListening();
+  const again = lost && (await rejoin?.());
+  if (again) return runAttached(again, sessionId ?? wanted, { isLink, rejoin });
   if (lost) throw lost;
   if (sessionId) await leave(joined, sessionId, isLink);
   return EXIT.done;
@@ -104,8 +107,12 @@ export async function runApp(options: HostOptions, start: Start): Promise<{ code
   });
   const host = await hosting.promise;
   if (background && sessionId && wish) {
-    await handOver(host, background, sessionId).finally(stopListening);
-    if (wish === "share") return { code: await runAttached(background, sessionId, { prompt: "/share" }), hasModel };
+    stopListening();
+    await handOver(host, background, sessionId);
+    const { findHost, rejoining } = await import("./host-client.ts");
+    const rejoin = rejoining(() => findHost(["userShell"]));
+    if (wish === "share")
+      return { code: await runAttached(background, sessionId, { prompt: "/share", rejoin }), hasModel };
     await leave(background, sessionId);
     return { code, hasModel };
   }

@@ -1,5 +1,9 @@
+import { existsSync } from "node:fs";
 import { Failure } from "../base/errors.ts";
 import { tryLock } from "../base/lock.ts";
+import type { Folders } from "../base/paths.ts";
+import { hostPath } from "../host/background/places.ts";
+import type { Tickets } from "../host/background/tickets.ts";
 import { activeAtOf, lockPathOf, newSessionId, placeOf } from "../host/catalog.ts";
 import { eraseSession, markEphemeral } from "../host/ephemeral.ts";
 import { appointReviewer } from "../host/jobs.ts";
@@ -15,17 +19,30 @@ import { readStored } from "./stored.ts";
 /** A process that was just killed may take a moment to let go. */
 const LOCK_WAIT_MS = 300;
 
+/** Undefined unless the background host has had the session. */
+async function ticketsFor(folders: Folders, id: string): Promise<Tickets | undefined> {
+  if (!existsSync(hostPath(folders, "sessions", id))) return undefined;
+  return new (await import("../host/background/tickets.ts")).Tickets(folders);
+}
+
+async function inUse(folders: Folders, id: string, isForHost: boolean): Promise<Failure> {
+  const isInHost = !isForHost && (await ticketsFor(folders, id))?.read(id)?.isActive;
+  return new Failure(
+    "inUse",
+    isInHost
+      ? `Session ${id} is in use in the background host: it is at work, or someone has it open. Join it with divisi attach ${id}, or prompt it with exec --detach --resume ${id}.\nTo free it, put its viewers out with divisi share ${id} --revoke, or run divisi host stop.`
+      : `Session ${id} is in use by another Divisi. Wait for that to finish, or work on a copy: divisi fork ${id}\nIf it is open in a terminal, /detach or /share it there for others to join.`,
+  );
+}
+
 /** Locks a session and opens it. Closing it releases the lock. */
 export async function openSession(options: OpenOptions): Promise<OpenSession> {
   const folders = userFolders();
   const { id = newSessionId(), isNew = options.id === undefined, onWarning = warnOnStderr } = options;
   const isErased = isNew && options.isEphemeral;
+  const isForHost = options.keepsTerms !== undefined;
   const lock = tryLock(lockPathOf(folders, id), LOCK_WAIT_MS);
-  if (!lock)
-    throw new Failure(
-      "inUse",
-      `Session ${id} is in use by another Divisi. Wait for that to finish, or work on a copy: divisi fork ${id}\nTo join it, use divisi attach ${id}. If it is open in a terminal, /detach it there first.`,
-    );
+  if (!lock) throw await inUse(folders, id, isForHost);
   const release = async (): Promise<void> => {
     try {
       if (isErased) await eraseSession(folders, id);
@@ -40,6 +57,7 @@ export async function openSession(options: OpenOptions): Promise<OpenSession> {
   }
   try {
     if (isErased) markEphemeral(folders, id);
+    if (!isNew && !isForHost && options.needs.model) (await ticketsFor(folders, id))?.outdate(id);
     const open = await assemble(id, isNew ? undefined : readStored(folders, id, onWarning), options);
     const { close } = open;
     const { review, reviewer = [] } = options.flags;

@@ -1,7 +1,9 @@
 /** Decides the terms on which a process opens a session, from its options and what the session had before. */
+
 import * as fs from "node:fs";
 import { version } from "../../package.json";
 import { Failure } from "../base/errors.ts";
+import { restrictionsIn } from "../host/background/terms.ts";
 import { isUnfinished, type Setup } from "../host/session.ts";
 import type { ApprovalMode } from "../protocol/view.ts";
 import type { Hook } from "../settings/hooks.ts";
@@ -71,6 +73,7 @@ export function setupOf(options: OpenOptions, stored: Stored | undefined, found:
   const { folder, settings, slot, money, hooks, approvalMode } = found;
   const earlier = stored?.state.setup;
   const contextTokens = slot.contextTokens ?? earlier?.limits.contextTokens ?? 0;
+  const restrictions = needs.model ? restrictionsIn(flags.agentArgs ?? []) : (earlier?.restrictions ?? []);
   return {
     app: version,
     folder,
@@ -91,6 +94,7 @@ export function setupOf(options: OpenOptions, stored: Stored | undefined, found:
     noShell: flags.disableShell,
     hooks: hooks.length > 0 ? [...new Set(hooks.map(({ event }) => event))] : undefined,
     solo: flags.children === false || settings.children === false || undefined,
+    restrictions: restrictions.length > 0 ? restrictions : undefined,
     interactive: options.isInteractive,
     sandbox: found.isConfined,
     worktree: earlier?.worktree ?? flags.worktree ?? false,

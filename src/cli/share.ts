@@ -53,10 +53,13 @@ async function revoke(sessionId: string, linkId: string | undefined, json: boole
 
 export async function share(wanted: string | undefined, flags: ShareFlags): Promise<number> {
   const site = siteOf(flags);
-  const { id: sessionId } = sessionNamed(wanted);
+  const named = typeof flags.revoke === "string" ? flags.revoke : undefined;
+  const link = named && new Links(userFolders()).live(named);
+  // In `share --revoke SESSION` the flag takes what was meant as the argument.
+  const isSession = named && !link && wanted === undefined && !/^[\da-f]{10}$/.test(named);
+  const { id: sessionId } = sessionNamed(wanted ?? (isSession ? named : link ? link.session : undefined));
   if (flags.list) list(sessionId, flags.json);
-  else if (flags.revoke !== undefined)
-    await revoke(sessionId, flags.revoke === true ? undefined : flags.revoke, flags.json);
+  else if (flags.revoke !== undefined) await revoke(sessionId, isSession ? undefined : named, flags.json);
   else {
     const { client } = await joinHost(launchOf(flags));
     // Whatever would keep it from opening is better heard here than by a guest.

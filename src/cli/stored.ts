@@ -32,7 +32,7 @@ export function folderOf({ state, header }: Stored, here: string | undefined, wa
     if (isThere) return fs.realpathSync(own);
     throw new Failure(
       "usage",
-      `${own} is gone. Give the project's new place as divisiFolder, or resume the session there once with divisi resume.`,
+      `${own} is gone. Run divisi resume once in the project's new place. A program can give that as divisiFolder.`,
     );
   }
   warn(isThere ? `Working in the session's folder, ${own}` : `${own} is gone, so the session goes on in ${here}`);

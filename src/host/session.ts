@@ -4,7 +4,6 @@ import { EXTENSION_TOOLS, hasUse } from "../agent/extensions.ts";
 import { profileFor } from "../agent/profile.ts";
 import { expandPrompt } from "../agent/skills.ts";
 import { Failure } from "../base/errors.ts";
-import { within } from "../base/wait.ts";
 import { prepareCheckpoint } from "../log/checkpoint.ts";
 import { callsAwaitingApproval } from "../log/fold-access.ts";
 import { type LogPlace, logPath } from "../log/record.ts";
@@ -196,18 +195,15 @@ export class Session {
     return this.#engine.hasStopped;
   }
 
-  /** Leaves the turn as a crash would, for the next process to finish. Commands get `graceMs` to end first. */
-  async suspend(graceMs: number): Promise<void> {
+  /** Leaves the turn as a crash would, for the next process to finish. Commands have until `cutoff` to end. */
+  async suspend(cutoff: Promise<unknown>): Promise<void> {
     const drain = async (): Promise<void> => {
       // The next process would take a stop that the user asked for to be a crash.
       await this.until(() => this.state.turn?.status !== "halting");
       await this.post({ agent: LEAD, type: "session.suspended" });
       await this.until(() => !hasUnrepeatableWork(this.state));
     };
-    await within(
-      graceMs,
-      drain().catch(() => {}),
-    );
+    await Promise.race([cutoff, drain().catch(() => {})]);
     if (!this.state.suspended) this.#engine.submit({ agent: LEAD, type: "session.suspended" });
     this.#engine.stop(new Failure("failed", "The session has moved to another process."));
   }

@@ -139,6 +139,8 @@ export const PAYLOADS = {
     noShell: flag,
     /** The lead has no tools for children. */
     solo: flag,
+    /** The flags that hold the session back, which the background host keeps to unless it is given others. */
+    restrictions: z.optional(texts),
     /** The events that have hooks. */
     hooks: z.optional(texts),
   }),

@@ -81,10 +81,10 @@ export interface Overview {
   checks: CheckInfo[];
 }
 
-/** A guest may let one thing through inside the sandbox, and never add a rule or open a way out of it. */
+/** A guest may let one command run inside the sandbox. Hosts, paths and MCP tools are all ways out of it. */
 export function guestMayChoose({ subject }: Pick<ApprovalRequest, "subject">, choiceId: string | undefined): boolean {
   if (choiceId === "abort") return true;
-  return choiceId === "allow_once" && subject.kind !== "fileAccess" && !subject.divisiOutsideSandbox;
+  return choiceId === "allow_once" && subject.kind === "shell" && !subject.divisiOutsideSandbox;
 }
 
 /** A guest may take any name, the owner's too. */

@@ -1,7 +1,9 @@
 /** Moving a session to the background, and being in it with others. */
+
 import { Failure } from "../base/errors.ts";
 import { oneLine } from "../base/text.ts";
 import { describeLinks, nameOf, OWNER, type Room } from "../protocol/sharing.ts";
+import { unhidden } from "../protocol/wording.ts";
 import type { CommandContext } from "./commands.ts";
 import { pick } from "./dialogs.ts";
 import { dim, magenta } from "./style.ts";
@@ -77,5 +79,10 @@ export async function comment({ ui }: CommandContext, text: string): Promise<unk
   });
   if (!chosen) return undefined;
   const { commentId, anchor } = chosen;
+  // It will carry the driver's authority, so they see every word first.
+  const quotation = anchor ? `${anchor.path}:${anchor.line}\n${anchor.code}\n` : "";
+  ui.conversation.say(unhidden(quotation + chosen.text));
+  if (!(await pick(ui, { title: "Forward the comment above?", choices: [{ label: "Forward it", value: true }] })))
+    return undefined;
   return ui.client.command("divisi/comment/forward", { sessionId, commentId, subagentId: anchor?.subagentId });
 }

@@ -9,7 +9,7 @@ import { eventually, hasSandbox, linesOf, worlds } from "../support/world.ts";
 import { attach, detach, isAlive, killHost, statusOf, visitors } from "./support.ts";
 
 const makeWorld = worlds();
-const { local } = visitors();
+const { local, visit } = visitors();
 const childrenOf = (pid: number) =>
   Bun.spawnSync(["pgrep", "-P", String(pid)])
     .stdout.toString()
@@ -242,4 +242,52 @@ test("a detached workflow goes on after its host is killed, and redoes no finish
   expect((await attach(world, id)).at(-1).outcome).toBe("completed");
   expect([world.read("a"), world.read("b"), requestsOf(model, "a").length]).toEqual(["a\n", "b\n", 2]);
   await world.ok(["replay", id]);
+});
+
+test.skipIf(!hasSandbox)(
+  "flags stored by the host end with a later command, whose restrictions a link keeps",
+  async () => {
+    const world = makeWorld();
+    const model = world.model(solo("One.", "Two.", bash("touch ~/outside"), "Three."));
+    const id = await detach(world, ["Go", "--yolo"]);
+    const { ownerUrl } = await world.json(["share"]);
+    await attach(world, id);
+    await eventually(async () => (await statusOf(world)).sessions.length === 0);
+    await world.ok(["exec", "--continue", "More", "--no-children", "--offline"]);
+    await (await visit(world, ownerUrl)).say("Write outside");
+    expect(world.read(join(world.home, "outside"))).toBeUndefined();
+    expect(model.requests.at(-1)!.tools).not.toContain("subagent_spawn");
+    expect((await world.events(id)).findLast(({ type }) => type === "session.opened")).toMatchObject({
+      sandbox: true,
+      approvalMode: "onRequest",
+      restrictions: ["--no-children", "--offline"],
+    });
+  },
+);
+
+test("a prompt runs with its own variables though someone is watching, or is refused while others are in use", async () => {
+  const world = makeWorld();
+  const pause = gate("One.");
+  const model = world.model(solo(pause.step, bash("echo $COLOUR"), "Two."));
+  const id = await detach(world, ["Go"], { env: { COLOUR: "old" } });
+  const watcher = await local(world);
+  await watcher.resume(id);
+  const again = () => world.run(["exec", "--detach", "--resume", id, "More"], { env: { COLOUR: "new", SHLVL: "9" } });
+  expect(await again()).toMatchObject({ code: 4, stderr: expect.stringContaining("variables ($COLOUR)") });
+  await watcher.finish(pause.open);
+  expect((await again()).code).toBe(0);
+  await attach(world, id);
+  expect(resultsOf(model)).toEqual(["new"]);
+  await world.ok(["host", "stop"]);
+  expect((await attach(world, id)).slice(-2).map(({ type }) => type)).toEqual(["turn.ended", "result"]);
+});
+
+test("a turn that waits for the next host is listed, and can be cancelled", async () => {
+  const world = makeWorld();
+  world.model(solo(never));
+  const id = await detach(world);
+  await world.ok(["host", "stop"]);
+  expect((await statusOf(world)).waiting).toEqual([id]);
+  await world.ok(["host", "cancel", id]);
+  expect((await statusOf(world)).waiting).toEqual([]);
 });

@@ -157,3 +157,13 @@ test("a link outlasts the host, until it expires or is revoked, and then puts it
   expect((await statusOf(world)).running).toBe(false);
   expect(fs.existsSync(join(world.home, ".local/state/divisi/host/links", links[0].linkId))).toBe(false);
 });
+
+test("--revoke takes a session or a link of any session, without the other", async () => {
+  const world = makeWorld();
+  world.model(solo("One."));
+  const id = await detach(world);
+  const { links } = await world.json(["share", id]);
+  await detach(world);
+  expect(await world.json(["share", "--revoke", links[0].linkId])).toEqual([links[0]]);
+  expect(await world.json(["share", "--revoke", id])).toEqual([links[1]]);
+});

@@ -1,6 +1,7 @@
 import { expect, test } from "bun:test";
 import * as fs from "node:fs";
 import { join } from "node:path";
+import { Pacer } from "../../src/host/server/pacer.ts";
 import { gate } from "../protocol/harness.ts";
 import { call, together } from "../support/script.ts";
 import { eventually, worlds } from "../support/world.ts";
@@ -69,4 +70,17 @@ test("a viewer that has stopped reading holds up nobody, and is told what it mis
   pause.open();
   await quick.sees("turn/completed").finally(() => slow.kill("SIGCONT"));
   expect(await slow.stdout.text()).toBe("view/gap\n");
+});
+
+test("a link's reads take turns, a failure frees the next, and another link does not wait", async () => {
+  const pacer = new Pacer();
+  const begun: string[] = [];
+  const first = Promise.withResolvers<void>();
+  const read = (link: string, name: string, until?: Promise<void>) =>
+    pacer.run(link, Boolean, async () => begun.push(name) && until);
+  const reads = Promise.allSettled([read("a", "first", first.promise), read("a", "second")]);
+  await read("b", "other");
+  expect(begun).toEqual(["first", "other"]);
+  first.reject(new Error("no"));
+  expect((await reads).map(({ status }) => status)).toEqual(["rejected", "fulfilled"]);
 });

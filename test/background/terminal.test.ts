@@ -90,3 +90,30 @@ test("/share moves a session to the background, and a teammate joins by link, as
   await guest.sees("This link was revoked");
   await owner.sees("the owner drives again");
 });
+
+test("/detach lets a running command end, though the terminal is closed meanwhile", async () => {
+  const world = makeWorld();
+  const model = world.model(solo(bash("touch begun; until [ -e go ]; do sleep 0.05; done; echo built"), "Over."));
+  const terminal = await open(world);
+  terminal.submit("Build it");
+  await eventually(() => world.read("begun") !== undefined);
+  terminal.submit("/detach");
+  await terminal.sees("once its running commands end");
+  terminal.child.terminal?.close();
+  terminal.child.kill("SIGHUP");
+  await Bun.sleep(READING_MS);
+  world.write({ go: "" });
+  await eventually(() => resultsOf(model).length === 1);
+  expect(resultsOf(model)).toEqual(["built"]);
+});
+
+test("an attached terminal follows its session to a new process", async () => {
+  const world = makeWorld();
+  world.model(solo("One.", "Two."));
+  const id = await detach(world);
+  const terminal = await open(world, { args: ["attach", id] });
+  await terminal.settles("One.");
+  await detach(world, ["--resume", id, "More", "--max-steps", "5"]);
+  await terminal.settles("Two.");
+  expect(terminal.child.exitCode).toBeNull();
+});

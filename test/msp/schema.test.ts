@@ -52,7 +52,8 @@ test("whatever Divisi sends under MSP's names has the type that Muse's SDK decla
       : T;
     ${[
       fits("WireError", "ErrorObject"),
-      fits("ErrorKind", "MspErrorDataKind"),
+      // Only the background host, which is Divisi's own, sends that one.
+      fits("Exclude<ErrorKind, 'divisiForbidden'>", "MspErrorDataKind"),
       ...shared("Query", "Command").flatMap((method) => [
         fits(`"${method}"`, "MspMethod"),
         fits(`Methods["${method}"]["result"]`, museTypeOf(method)),

@@ -39,7 +39,8 @@ test("a client that resumes from a cursor, even a delta's, gets the rest once an
   const { viewCursor } = user.all("item/delta")[0];
   const late = await new User(user.host).greet();
   expect((await late.resume(user.sessionId, viewCursor)).history).toMatchObject({ noneReason: "cursorSuffix" });
-  await late.finish(held.open);
+  await user.finish(held.open);
+  await late.sees("turn/completed", ({ turnId }) => turnId === user.all("turn/completed").at(-1).turnId);
   expect(logged(late.view())).toEqual(logged(user.view()).filter(({ params }) => params.viewCursor > viewCursor));
   await late.verify();
 });

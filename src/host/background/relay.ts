@@ -11,7 +11,7 @@ import type { Launch } from "../../protocol/sharing.ts";
 import { placeOf, sessionIdFor, summaryOf } from "../catalog.ts";
 import type { Relayed, Visitor } from "../server/connection.ts";
 import { parseViewId } from "../server/cursors.ts";
-import { isId } from "../server/dispatch.ts";
+import { isId, isTooDeep } from "../server/dispatch.ts";
 import type { Host } from "../server/host.ts";
 import { plainText } from "../server/method.ts";
 import { type Attached, type Divert, type Served, serveStreams } from "../transport/stream.ts";
@@ -23,6 +23,8 @@ const REQUEST_IDS = 2 ** 32;
 const LAST_REPLIES_MS = 5_000;
 /** What goes to a link is sent in batches, so that a crowd costs a session little. */
 const VISITOR_GATHER_MS = 80;
+const VISITOR_FRAME_MS = 10;
+const VISITOR_BURST_MS = 5_000;
 const HOSTS_OWN = /^(initialize|session\/list|divisi\/(host|share)\/.*)$/;
 const FORKS = /^session\/(fork|sideChat)$/;
 const NEWLINE = 10;
@@ -51,6 +53,7 @@ class Relay {
   /** By the range of their request ids. */
   readonly #upstreams = new Map<number, Upstream>();
   #lastRange = 0;
+  #nextFrameAt = Number.NEGATIVE_INFINITY;
   #hasEnded = false;
 
   constructor(host: Host, workers: Workers, output: Writable, visitor: Visitor | undefined) {
@@ -68,7 +71,8 @@ class Relay {
     connection.isRelayedTo ??= (session) => this.#upstreams.values().some(({ sessions }) => sessions.has(session));
     const message = objectOf(value);
     const { id, method } = message;
-    if (!connection.isReady || !isId(id)) return false;
+    if (this.#visitor) await this.#admit();
+    if (!connection.isReady || !isId(id) || isTooDeep(message, -1)) return false;
     if (typeof method !== "string") return send(this.#upstreams.get(Math.floor(Number(id) / REQUEST_IDS)), message);
     if (HOSTS_OWN.test(method)) return false;
     try {
@@ -85,6 +89,13 @@ class Relay {
     for (const { socket } of upstreams) socket.end();
     await within(LAST_REPLIES_MS, Promise.all(upstreams.map(({ closed }) => closed)));
     for (const { socket } of upstreams) socket.destroy();
+  }
+
+  /** Frames are read one at a time, so waiting here holds up this visitor alone. */
+  async #admit(): Promise<void> {
+    const now = performance.now();
+    this.#nextFrameAt = Math.max(this.#nextFrameAt, now - VISITOR_BURST_MS) + VISITOR_FRAME_MS;
+    if (this.#nextFrameAt > now) await Bun.sleep(this.#nextFrameAt - now);
   }
 
   async #pass(method: string, message: Record<string, unknown>, client: Attached): Promise<boolean> {

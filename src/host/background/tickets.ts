@@ -16,6 +16,8 @@ export interface Ticket {
   args: string[];
   /** Its process was not seen to finish, so it may have work left. */
   isActive: boolean;
+  /** A command outside the host has run the session since, so these flags are no longer its own. */
+  isOutdated?: boolean;
   usedAtMs: number;
 }
 
@@ -52,6 +54,18 @@ export class Tickets {
     const cipher = createCipheriv(CIPHER, this.#key(), nonce);
     const sealed = [cipher.update(JSON.stringify({ ...ticket, usedAtMs: Date.now() })), cipher.final()];
     writeAtomically(join(this.#folder, id), Buffer.concat([nonce, ...sealed, cipher.getAuthTag()]), { mode: 0o600 });
+  }
+
+  /** It keeps the environment, so that links still open. */
+  outdate(id: string): void {
+    const ticket = this.read(id);
+    const args = ticket?.args.filter((arg) => /^--(model|base-url)=/.test(arg)) ?? [];
+    if (ticket) this.save(id, { ...ticket, args, isActive: false, isOutdated: true });
+  }
+
+  /** The sessions that the next host will take up. */
+  active(): string[] {
+    return this.ids().filter((id) => this.read(id)?.isActive);
   }
 
   forget(id: string): void {

@@ -12,7 +12,7 @@ import type { Ticket } from "./tickets.ts";
 const START_MS = 60_000;
 const ANSWER_MS = 5_000;
 const COMPLAINT_CHARS_MAX = 2000;
-/** How long running commands get to end when the host stops, or a terminal hands its session over. */
+/** How long running commands get to end when the host stops. */
 export const SUSPEND_MS = 10_000;
 const STOP_MS = SUSPEND_MS + 15_000;
 

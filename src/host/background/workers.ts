@@ -1,12 +1,15 @@
 /** Keeps a process running for each session that is wanted or has work left, and for no other. */
+
 import { Failure, messageOf } from "../../base/errors.ts";
 import type { Folders } from "../../base/paths.ts";
 import { oneLine } from "../../base/text.ts";
+import { loadState } from "../../log/checkpoint.ts";
 import type { Notification } from "../../protocol/notifications.ts";
 import type { Launch } from "../../protocol/sharing.ts";
 import type { SessionInfo } from "../../protocol/view.ts";
-import { activeAtOf, placeOf } from "../catalog.ts";
+import { activeAtOf, checkpointPathOf, placeOf } from "../catalog.ts";
 import { socketPath } from "./places.ts";
+import { surprises } from "./terms.ts";
 import { type Ticket, Tickets } from "./tickets.ts";
 import { Worker } from "./worker.ts";
 
@@ -41,12 +44,8 @@ interface Running {
   unproven: Map<string, Ticket | undefined>;
 }
 
-/** A flag may be a restriction, so none is dropped in silence. */
-const isCovered = ({ args }: Launch, ticket: Pick<Ticket, "args">): boolean =>
-  args.every((arg) => ticket.args.includes(arg));
-
 const yieldsTo = (launch: Launch, ticket: Ticket | undefined): boolean =>
-  launch.use === "ifNew" && ticket !== undefined && isCovered(launch, ticket);
+  launch.use === "ifNew" && ticket !== undefined && !ticket.isOutdated && surprises(launch, ticket).length === 0;
 
 export class Workers {
   /** Why sessions could not be taken up again. */
@@ -73,14 +72,8 @@ export class Workers {
 
   /** Starts the session's process if need be. It stays at least until the lease is released. */
   async lease(id: string, folder: string, launch?: Launch): Promise<Lease> {
-    if (launch && !yieldsTo(launch, this.#tickets.read(id))) await this.#retireIfUnused(this.#running.get(id));
-    const known = this.#running.get(id);
-    if (known && launch && !isCovered(launch, known.worker.ticket))
-      throw new Failure(
-        "inUse",
-        `Session ${id} is open in the background with other flags (${known.worker.ticket.args.join(" ") || "none"}). Leave yours out, or wait until it is idle and nobody is attached.`,
-      );
-    const running = known ?? this.#start(id, folder, launch);
+    if (launch && !yieldsTo(launch, this.#tickets.read(id))) await this.#makeWay(id, launch);
+    const running = this.#running.get(id) ?? this.#start(id, folder, launch);
     running.leases++;
     running.leasesEver++;
     const release = (): void => {
@@ -130,6 +123,29 @@ export class Workers {
     return activeAtOf(placeOf(this.#options.folders, id)) !== undefined;
   }
 
+  /** An idle session moves to a new process, and its viewers reconnect. One at work keeps its own, and says so. */
+  async #makeWay(id: string, launch: Launch): Promise<void> {
+    await this.#retireIfUnused(this.#running.get(id));
+    const known = this.#running.get(id);
+    const differences = known ? surprises(launch, known.worker.ticket) : [];
+    if (!known || differences.length === 0) return;
+    const sessions = await known.worker.sessions();
+    if (!sessions || sessions.some(({ status }) => status === "running"))
+      throw new Failure(
+        "inUse",
+        `Session ${id} is at work in the background with other flags or variables (${oneLine(differences.join(" "), 200)}). Give the same, wait for its turn to end, or type into divisi attach ${id}.`,
+      );
+    for (const each of this.#dismiss(known)) this.#settleTicket(each, known);
+    void known.worker.stop();
+  }
+
+  /** Those of the command that last ran it. Joining a session, or opening a link, must not lift them. */
+  #restrictionsOf(id: string): string[] {
+    const { folders } = this.#options;
+    if (!this.#exists(id)) return [];
+    return loadState(placeOf(folders, id), checkpointPathOf(folders, id)).state.setup?.restrictions ?? [];
+  }
+
   #start(id: string, folder: string, launch: Launch | undefined): Running {
     const { folders, commandFor, env, onNotification, log } = this.#options;
     if (this.#isStopping) throw new Failure("inUse", "The background host is stopping. Try again in a moment.");
@@ -138,9 +154,11 @@ export class Workers {
     const stored = this.#tickets.read(id);
     const kept = !launch || yieldsTo(launch, stored) ? stored : undefined;
     const source = kept ?? launch ?? { env, args: [] };
+    const isFresh = kept ? kept.isOutdated === true : launch?.use !== "continue";
+    const inherited = isFresh && (!launch || launch.use === "ifNew") ? this.#restrictionsOf(id) : [];
     const worker = new Worker({
-      command: commandFor(id, !kept && launch?.use !== "continue"),
-      ticket: { folder, env: source.env, args: source.args },
+      command: commandFor(id, isFresh),
+      ticket: { folder, env: source.env, args: [...inherited, ...source.args] },
       socket: socketPath(folders, crypto.randomUUID().slice(0, 8)),
       log: (text) => log(`${id}: ${text}`),
       onNotification: (notification) => {

@@ -59,7 +59,7 @@ const ID_CHARS_MAX = 256;
 export const isId = (id: unknown): id is string | number =>
   Number.isSafeInteger(id) || (typeof id === "string" && id.length <= ID_CHARS_MAX);
 
-function isTooDeep(value: unknown, depth = 0): boolean {
+export function isTooDeep(value: unknown, depth = 0): boolean {
   if (typeof value !== "object" || value === null) return false;
   return depth >= DEPTH_MAX || Object.values(value).some((each) => isTooDeep(each, depth + 1));
 }
@@ -172,13 +172,20 @@ export class Dispatcher {
       if (lane) this.#lanes.set(lane, replied.promise);
       if (earlier) await earlier;
       if (handler.isBulky) await connection.sink.hasRoom?.();
-      connection.sink.send({ jsonrpc: "2.0", id, result: await this.#call(handler, method, params, context) });
+      const call = (): Promise<unknown> => this.#call(handler, method, params, context);
+      connection.sink.send({ jsonrpc: "2.0", id, result: await (handler.isBulky ? this.#paced(call) : call()) });
     } catch (error) {
       connection.sink.send({ jsonrpc: "2.0", id, error: toWire(error, commandId || undefined) });
     }
     if (lane && this.#lanes.get(lane) === replied.promise) this.#lanes.delete(lane);
     replied.resolve();
     for (const action of afterwards) action();
+  }
+
+  #paced(call: () => Promise<unknown>): Promise<unknown> {
+    const { visitor } = this.#connection;
+    if (!visitor) return call();
+    return this.#host.pacer.run(visitor.linkId, () => this.#host.find(visitor.session)?.isBusy === true, call);
   }
 
   #handlerOf(method: string): Handler<keyof Methods> {

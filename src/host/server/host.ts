@@ -9,6 +9,7 @@ import { sessionInfo } from "./describe.ts";
 import { Dispatcher } from "./dispatch.ts";
 import { type CommandStore, Ledger } from "./ledger.ts";
 import { type Audience, LoadedSession } from "./loaded.ts";
+import { Pacer } from "./pacer.ts";
 import type { OpenRequest, Platform } from "./platform.ts";
 
 const OPENING_MS = 3_000;
@@ -17,6 +18,7 @@ const LINGER_MS = 3_000;
 
 /** Serves the protocol to any number of clients, over whatever carries their messages. */
 export class Host {
+  readonly pacer = new Pacer();
   readonly platform: Platform;
   readonly ledger: Ledger;
   readonly #connections = new Set<Connection>();
@@ -126,12 +128,12 @@ export class Host {
     if (this.#isUnused(id) || this.find(id)?.session.hasStopped) await this.unload(id, "idle");
   }
 
-  /** With `suspendMs` its turn is left for another process, once running commands have had that long to end. */
-  unload(id: string, reason: "idle" | "hostShutdown", suspendMs?: number): Promise<void> {
+  /** With `cutoff` its turn is left for another process, and running commands have until then to end. */
+  unload(id: string, reason: "idle" | "hostShutdown", cutoff?: Promise<unknown>): Promise<void> {
     const closing =
       this.#closing.get(id) ??
       this.loaded(id)
-        .close(suspendMs)
+        .close(cutoff)
         .finally(() => {
           for (const map of [this.#sessions, this.#closing]) map.delete(id);
           this.publish({ method: "session/closed", params: { sessionId: id, reason, viewCursor: null } });
@@ -142,12 +144,12 @@ export class Host {
   }
 
   /** Interrupts or suspends what is running, saves its work and releases every lock. */
-  async close(suspendMs?: number): Promise<void> {
+  async close(cutoff?: Promise<unknown>): Promise<void> {
     this.#isClosing = true;
     // One that is still downloading or loading its model has logged nothing, and the process may simply end.
     await within(OPENING_MS, Promise.allSettled(this.#opening.values()));
     const ends = await Promise.allSettled(
-      [...this.#sessions.keys()].map((id) => this.unload(id, "hostShutdown", suspendMs)),
+      [...this.#sessions.keys()].map((id) => this.unload(id, "hostShutdown", cutoff)),
     );
     for (const end of ends) if (end.status === "rejected") throw end.reason;
   }

@@ -262,15 +262,15 @@ export class LoadedSession {
     });
   }
 
-  /** With `suspendMs`, work is not interrupted but left for the next process. */
-  async close(suspendMs?: number): Promise<void> {
+  /** With `cutoff`, work is not interrupted but left for the next process. */
+  async close(cutoff?: Promise<unknown>): Promise<void> {
     this.#isClosing = true;
     this.peers?.close();
     this.room?.close();
     this.#queuedHere = [];
-    if (suspendMs !== undefined) await this.turnBegun();
-    this.#isSuspended = this.isBusy && suspendMs !== undefined;
-    if (this.#isSuspended) await this.session.suspend(suspendMs ?? 0);
+    if (cutoff) await this.turnBegun();
+    this.#isSuspended = this.isBusy && cutoff !== undefined;
+    if (cutoff && this.#isSuspended) await this.session.suspend(cutoff);
     else if (this.isBusy) this.session.interrupt();
     await this.#work;
     const { open } = this;

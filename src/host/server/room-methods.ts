@@ -76,9 +76,9 @@ export const ROOM_METHODS: Handlers<Names> = {
   "divisi/comment/add": {
     isCommand: true,
     params() {
-      const short = plainText().check(z.maxLength(ANCHOR_CHARS_MAX));
+      const short = plainText().check(z.maxLength(ANCHOR_CHARS_MAX), z.regex(/^.*$/, "must be one line"));
       const code = z.pipe(
-        z.string(),
+        z.string().check(z.regex(/^[^\n]*$/, "must be one line")),
         z.transform((line) => line.slice(0, ANCHOR_CHARS_MAX)),
       );
       const line = z.int().check(z.gte(1));

@@ -49,7 +49,7 @@ export function CommentCard({ comment, isOnItsLine }: { comment: Comment; isOnIt
           {`\n${unhidden(anchor.code.trim())}`}
         </pre>
       )}
-      <p class="plain">{text}</p>
+      <p class="plain">{unhidden(text)}</p>
       {forwardedTo && <p class="small muted">Forwarded to {forwardedTo}</p>}
       {!forwardedTo && isDriver && at === undefined && <Forward comment={comment} />}
     </div>
