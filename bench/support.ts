@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { withSession } from "../src/cli/open.ts";
+import { withSession } from "../src/cli/session/open.ts";
 import type { ReplyPart } from "../src/log/messages.ts";
 import type { Model } from "../src/models/model.ts";
 import { CHECKOUT, type World } from "../test/support/world.ts";

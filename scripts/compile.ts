@@ -1,7 +1,7 @@
 /** Writes dist/divisi: the runtime, the program as bytecode, ripgrep and the shared page, in one file for this platform. */
 import { copyFileSync, mkdirSync, mkdtempSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { packPage } from "../src/cli/page-files.ts";
+import { packPage } from "../src/cli/background/page-files.ts";
 import { findRipgrep } from "../src/tools/ripgrep.ts";
 
 const root = join(import.meta.dir, "..");

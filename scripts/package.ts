@@ -2,7 +2,7 @@
 import { cpSync, mkdirSync, mkdtempSync, rmSync } from "node:fs";
 import { join, resolve } from "node:path";
 import manifest from "../package.json";
-import { PACKED_PAGE, packPage } from "../src/cli/page-files.ts";
+import { PACKED_PAGE, packPage } from "../src/cli/background/page-files.ts";
 import { sdkTypes } from "./sdk-types.ts";
 
 const root = join(import.meta.dir, "..");

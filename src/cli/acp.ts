@@ -4,11 +4,11 @@ import { LOGIN_VARIABLE, serveEditor } from "../acp/agent.ts";
 import { EXIT } from "../base/errors.ts";
 import { Host } from "../host/server/host.ts";
 import { Client } from "../protocol/client.ts";
-import type { Flags } from "./configure.ts";
 import { toFailure } from "./failure.ts";
 import { onInterrupt } from "./interrupt.ts";
 import { inform, isTerminal, STDOUT, write } from "./io.ts";
-import { createPlatform } from "./platform.ts";
+import type { Flags } from "./session/configure.ts";
+import { createPlatform } from "./session/platform.ts";
 
 export async function acp(flags: Flags): Promise<number> {
   if (process.env[LOGIN_VARIABLE]) return (await import("./interactive.ts")).interactiveLogin(flags);

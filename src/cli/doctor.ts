@@ -10,10 +10,10 @@ import type { Settings } from "../settings/schema.ts";
 import { findRipgrep } from "../tools/ripgrep.ts";
 import { Git } from "../workspace/git.ts";
 import { findRepository, gitVersionProblem } from "../workspace/repository.ts";
-import type { Flags } from "./configure.ts";
 import { print, warn } from "./io.ts";
 import { userFolders } from "./locate.ts";
-import { ModelSlot } from "./model-slot.ts";
+import type { Flags } from "./session/configure.ts";
+import { ModelSlot } from "./session/model-slot.ts";
 
 const MODEL_TIMEOUT_SECONDS = 60;
 const TRIAL_TIMEOUT_MS = 10_000;

@@ -4,9 +4,9 @@ import { isObject } from "../base/json.ts";
 import { oneLine } from "../base/text.ts";
 import { requireName } from "../host/catalog.ts";
 import { promptForGoal } from "../protocol/calls.ts";
-import type { Flags } from "./configure.ts";
 import { readStdin } from "./io.ts";
 import { sessionNamed } from "./locate.ts";
+import type { Flags } from "./session/configure.ts";
 import { runTurn, sendPrompt } from "./turn.ts";
 
 const SCHEMA_BYTES_MAX = 100_000;

@@ -7,12 +7,12 @@ import type { Host } from "../host/server/host.ts";
 import { Client } from "../protocol/client.ts";
 import type { Message } from "../protocol/rpc.ts";
 import { App, type AppOptions } from "../tui/app.ts";
-import type { Flags } from "./configure.ts";
-import type { Joined } from "./host-client.ts";
+import type { Joined } from "./background/host-client.ts";
 import { onInterrupt } from "./interrupt.ts";
 import { hasTerminal, inform } from "./io.ts";
 import { sessionNamed, userFolders } from "./locate.ts";
-import type { HostOptions } from "./platform.ts";
+import type { Flags } from "./session/configure.ts";
+import type { HostOptions } from "./session/platform.ts";
 
 const PATIENCE_MS = 500;
 const LEAVING_MS = 5_000;
@@ -87,7 +87,7 @@ export async function runApp(options: HostOptions, start: Start): Promise<{ code
   let background: Joined | undefined;
   const prepareDetach = async (): Promise<void> => {
     if (options.given) throw new Failure("usage", "The demo's model lives in this process, so it cannot be detached.");
-    const { joinHost, launchOf } = await import("./host-client.ts");
+    const { joinHost, launchOf } = await import("./background/host-client.ts");
     background = await joinHost(launchOf(options.flags, "continue"), ["userShell"]);
   };
   const app = new App({ ...start, ...common(), client, prepareDetach });
@@ -100,7 +100,7 @@ export async function runApp(options: HostOptions, start: Start): Promise<{ code
     await new Promise(setImmediate);
     const [{ Host }, { createPlatform }] = await Promise.all([
       import("../host/server/host.ts"),
-      import("./platform.ts"),
+      import("./session/platform.ts"),
     ]);
     hosting.resolve(new Host(createPlatform({ ...options, isInteractive: true })));
     await initialized;
@@ -109,7 +109,7 @@ export async function runApp(options: HostOptions, start: Start): Promise<{ code
   if (background && sessionId && wish) {
     stopListening();
     await handOver(host, background, sessionId);
-    const { findHost, rejoining } = await import("./host-client.ts");
+    const { findHost, rejoining } = await import("./background/host-client.ts");
     const rejoin = rejoining(() => findHost(["userShell"]));
     if (wish === "share")
       return { code: await runAttached(background, sessionId, { prompt: "/share", rejoin }), hasModel };

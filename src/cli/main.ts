@@ -1,7 +1,7 @@
 import { EXIT } from "../base/errors.ts";
 import { toFailure } from "./failure.ts";
 import { inform, printJson } from "./io.ts";
-import { runProgram } from "./program.ts";
+import { runProgram } from "./program/program.ts";
 
 const args = process.argv.slice(2);
 

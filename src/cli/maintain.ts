@@ -5,10 +5,10 @@ import { requireName } from "../host/catalog.ts";
 import type { Session } from "../host/session.ts";
 import type { Event } from "../log/schema.ts";
 import { childNamed, hasUnmergedWork, LEAD } from "../log/state.ts";
-import type { Flags } from "./configure.ts";
 import { print } from "./io.ts";
 import { sessionNamed } from "./locate.ts";
-import { withSession } from "./open.ts";
+import type { Flags } from "./session/configure.ts";
+import { withSession } from "./session/open.ts";
 import { chooseDisplay } from "./turn.ts";
 
 export async function merge(names: string[], flags: Flags & { session?: string; force?: boolean }): Promise<number> {

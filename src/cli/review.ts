@@ -1,7 +1,7 @@
 import { Failure } from "../base/errors.ts";
-import type { Flags } from "./configure.ts";
 import { readStdin } from "./io.ts";
 import { sessionNamed } from "./locate.ts";
+import type { Flags } from "./session/configure.ts";
 import { runTurn } from "./turn.ts";
 
 interface ReviewFlags extends Flags {

@@ -6,18 +6,18 @@ import { type Folders, isWithin } from "../base/paths.ts";
 import { sweepEphemeral } from "../host/ephemeral.ts";
 import { openCommandStore } from "../host/server/command-store.ts";
 import { Host } from "../host/server/host.ts";
-import { effortOf } from "../host/server/shapes.ts";
+import { effortOf } from "../host/server/view/shapes.ts";
 import { serveStreams } from "../host/transport/stream.ts";
 import { EFFORT_TIERS } from "../protocol/view.ts";
 import { followLinks } from "../sandbox/view.ts";
 import { loadSettings } from "../settings/load.ts";
 import { policyOf } from "../settings/policy.ts";
 import { madeFolder } from "../workspace/project.ts";
-import { chooseApprovalMode, type Flags, nameModel } from "./configure.ts";
 import { onInterrupt } from "./interrupt.ts";
 import { inform, warn } from "./io.ts";
 import { userFolders } from "./locate.ts";
-import { createPlatform } from "./platform.ts";
+import { chooseApprovalMode, type Flags, nameModel } from "./session/configure.ts";
+import { createPlatform } from "./session/platform.ts";
 
 interface ServeFlags extends Flags {
   socket?: string;

@@ -11,8 +11,8 @@ import type { Outcome } from "../protocol/team.ts";
 import { TurnCutShort } from "./failure.ts";
 import { onInterrupt } from "./interrupt.ts";
 import { columnsOf, inform, isTerminal, print, printJson, STDERR, STDOUT, warn } from "./io.ts";
-import { watchMailbox } from "./mailbox.ts";
-import { createPlatform, type HostOptions } from "./platform.ts";
+import { watchMailbox } from "./session/mailbox.ts";
+import { createPlatform, type HostOptions } from "./session/platform.ts";
 import { type Display, JsonDisplay, PlainDisplay } from "./view/display.ts";
 import { describeOutcome } from "./view/outcome.ts";
 
@@ -64,7 +64,7 @@ export function reportOutcome(known: Outcome, ms: number, json: boolean | undefi
 
 /** It returns once the work is durable, so that a crash from then on loses nothing. */
 async function detachTurn(options: TurnOptions): Promise<number> {
-  const { joinHost, launchOf } = await import("./host-client.ts");
+  const { joinHost, launchOf } = await import("./background/host-client.ts");
   const { client } = await joinHost(launchOf(options.flags, "replace"));
   client.listen(({ method, params }) => method === "divisi/warning" && warn(params.text));
   let opened = "";

@@ -1,5 +1,5 @@
 import type { Effect, EffectContext, Services } from "../agent/effect.ts";
-import { applyEvent } from "../log/fold.ts";
+import { applyEvent } from "../log/fold/fold.ts";
 import type { Draft, Event } from "../log/schema.ts";
 import type { State } from "../log/state.ts";
 import type { LogWriter } from "../log/writer.ts";

@@ -4,7 +4,7 @@ import { EXIT } from "../base/errors.ts";
 import { hasUnmergedWork, type State } from "../log/state.ts";
 import type { Outcome } from "../protocol/team.ts";
 import { isRed } from "../team/verdict.ts";
-import { resultOf } from "./server/workflow-view.ts";
+import { resultOf } from "./server/view/workflow.ts";
 import type { Session } from "./session.ts";
 
 const REFUSALS = {

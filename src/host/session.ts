@@ -5,7 +5,7 @@ import { profileFor } from "../agent/profile.ts";
 import { expandPrompt } from "../agent/skills.ts";
 import { Failure } from "../base/errors.ts";
 import { prepareCheckpoint } from "../log/checkpoint.ts";
-import { callsAwaitingApproval } from "../log/fold-access.ts";
+import { callsAwaitingApproval } from "../log/fold/access.ts";
 import { type LogPlace, logPath } from "../log/record.ts";
 import type { Draft, Event, Payload } from "../log/schema.ts";
 import { type Call, DIVISI, hasUnmergedWork, isActive, keepsNothing, LEAD, type State } from "../log/state.ts";

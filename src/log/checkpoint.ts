@@ -1,6 +1,6 @@
 /** A cached fold, so that resuming costs what the live context does and not what the history did. Safe to delete. */
 import { join } from "node:path";
-import { applyEvent } from "./fold.ts";
+import { applyEvent } from "./fold/fold.ts";
 import { History } from "./history.ts";
 import { type Damage, readEvents } from "./reader.ts";
 import { type LogPlace, logPath, type Position } from "./record.ts";

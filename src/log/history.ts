@@ -1,4 +1,4 @@
-import { applyEvent } from "./fold.ts";
+import { applyEvent } from "./fold/fold.ts";
 import { type Damage, readEvents, readLines, startOfRecords } from "./reader.ts";
 import type { LogPlace, Position } from "./record.ts";
 import type { Event } from "./schema.ts";

@@ -1,6 +1,6 @@
 import { digest } from "../base/hash.ts";
-import { type Chronicle, newChronicle } from "./fold-chronicle.ts";
-import type { RoomState } from "./fold-room.ts";
+import { type Chronicle, newChronicle } from "./fold/chronicle.ts";
+import type { RoomState } from "./fold/room.ts";
 import { type Image, type Message, type ToolKind, type ToolSpec, type Usage, withArguments } from "./messages.ts";
 import type { Run } from "./run.ts";
 import type { CheckStatus, DiffSize, Draft, Event, Exhibit, HaltReason, Limits, Payload, PlanStep } from "./schema.ts";

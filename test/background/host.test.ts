@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import * as fs from "node:fs";
 import { join } from "node:path";
-import { launchdUnit, systemdUnit } from "../../src/cli/host-unit.ts";
+import { launchdUnit, systemdUnit } from "../../src/cli/background/host-unit.ts";
 import { gate, never } from "../protocol/harness.ts";
 import { startModel } from "../support/model-server.ts";
 import { bash, call, requestsOf, resultsOf, solo, team, write } from "../support/script.ts";

@@ -2,7 +2,7 @@ import { expect, test } from "bun:test";
 import * as fs from "node:fs";
 import { join } from "node:path";
 import { foldersFor } from "../../src/base/paths.ts";
-import { chooseModel } from "../../src/cli/configure.ts";
+import { chooseModel } from "../../src/cli/session/configure.ts";
 import { startModel } from "../support/model-server.ts";
 import { bash, call, resultsOf, solo, together } from "../support/script.ts";
 import { hasSandbox, type World, worlds } from "../support/world.ts";

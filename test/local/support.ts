@@ -1,7 +1,7 @@
 import { afterEach } from "bun:test";
 import { chmodSync } from "node:fs";
 import { join } from "node:path";
-import { connect } from "../../src/cli/configure.ts";
+import { connect } from "../../src/cli/session/configure.ts";
 import type { Model } from "../../src/models/model.ts";
 import { selectModel } from "../../src/models/select.ts";
 import { signalProcess } from "../../src/sandbox/reaper.ts";

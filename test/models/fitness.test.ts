@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
 import { systemClock } from "../../src/base/clock.ts";
-import { chooseModel } from "../../src/cli/configure.ts";
+import { chooseModel } from "../../src/cli/session/configure.ts";
 import type { Message } from "../../src/log/messages.ts";
 import { checkWindow } from "../../src/models/fitness.ts";
 import { Route } from "../../src/models/route.ts";

@@ -2,7 +2,7 @@
 
 import { afterEach, expect } from "bun:test";
 import { join } from "node:path";
-import type { Flags } from "../../src/cli/configure.ts";
+import type { Flags } from "../../src/cli/session/configure.ts";
 import { Client } from "../../src/protocol/client.ts";
 import type { Commands, Queries } from "../../src/protocol/methods.ts";
 import { isViewEvent } from "../../src/protocol/notifications.ts";

@@ -1,5 +1,5 @@
 /** A host in a process of its own, so that it has a scratch environment. Its clients are reached over IPC. */
-import { createPlatform } from "../../src/cli/platform.ts";
+import { createPlatform } from "../../src/cli/session/platform.ts";
 import { Host } from "../../src/host/server/host.ts";
 import type { Message } from "../../src/protocol/rpc.ts";
 

@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
 import { foldersFor } from "../../src/base/paths.ts";
-import { chooseModel } from "../../src/cli/configure.ts";
+import { chooseModel } from "../../src/cli/session/configure.ts";
 import { loadSettings } from "../../src/settings/load.ts";
 import { solo, write } from "../support/script.ts";
 import { linesOf, type World, worlds } from "../support/world.ts";

@@ -1,4 +1,4 @@
-import { pendingQuestions } from "../../src/host/server/shapes.ts";
+import { pendingQuestions } from "../../src/host/server/view/shapes.ts";
 import type { Session } from "../../src/host/session.ts";
 import type { Draft } from "../../src/log/schema.ts";
 import { hasUnmergedWork, isActive, isQueuedToMerge, type State } from "../../src/log/state.ts";

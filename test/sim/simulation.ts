@@ -8,7 +8,7 @@ import "../../src/checks/weakening.ts";
 import "../../src/team/workflow/plan.ts";
 import "../../src/policy/judge-command.ts";
 import { Failure, isDiskFull } from "../../src/base/errors.ts";
-import { FIXED_LIMITS } from "../../src/cli/configure.ts";
+import { FIXED_LIMITS } from "../../src/cli/session/configure.ts";
 import { replay } from "../../src/host/replay.ts";
 import { planRewind, rewind } from "../../src/host/rewind.ts";
 import { Session } from "../../src/host/session.ts";

@@ -4,7 +4,7 @@ import { describeHookRun } from "../../agent/hooks/reply.ts";
 import { formatPlan } from "../../agent/plan.ts";
 import { listOf, plural } from "../../base/text.ts";
 import { describeRun } from "../../checks/checks.ts";
-import { describeSubject } from "../../host/server/project-room.ts";
+import { describeSubject } from "../../host/server/view/room.ts";
 import { type CallPart, textOf } from "../../log/messages.ts";
 import type { Event } from "../../log/schema.ts";
 import { subjectOf } from "../../protocol/calls.ts";

@@ -10,10 +10,10 @@ import { ProtocolError } from "../../protocol/rpc.ts";
 import type { Launch } from "../../protocol/sharing.ts";
 import { placeOf, sessionIdFor, summaryOf } from "../catalog.ts";
 import type { Relayed, Visitor } from "../server/connection.ts";
-import { parseViewId } from "../server/cursors.ts";
 import { isId, isTooDeep } from "../server/dispatch.ts";
 import type { Host } from "../server/host.ts";
-import { plainText } from "../server/method.ts";
+import { plainText } from "../server/methods/method.ts";
+import { parseViewId } from "../server/view/cursors.ts";
 import { type Attached, type Divert, type Served, serveStreams } from "../transport/stream.ts";
 import type { Lease, Workers } from "./workers.ts";
 

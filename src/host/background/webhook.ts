@@ -7,7 +7,7 @@ import type { Event } from "../../log/schema.ts";
 import { proxyFor } from "../../models/proxy.ts";
 import type { Settings } from "../../settings/schema.ts";
 import { expandHeaders, expandVariables } from "../../settings/variables.ts";
-import { describeSubject } from "../server/project-room.ts";
+import { describeSubject } from "../server/view/room.ts";
 import type { Session } from "../session.ts";
 
 const PAUSES_MS = [0, 1000, 4000];

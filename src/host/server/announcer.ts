@@ -2,11 +2,11 @@ import type { Event } from "../../log/schema.ts";
 import { agentNamed, type State } from "../../log/state.ts";
 import type { ModelProgress } from "../../models/model.ts";
 import type { Notification, ViewEvent } from "../../protocol/notifications.ts";
-import { clipEvent } from "./clip.ts";
-import { liveCursor, sourceRangeOf, viewIdOf, withCursors } from "./cursors.ts";
-import { project } from "./project.ts";
-import type { Projected } from "./projected.ts";
-import { Streams } from "./streams.ts";
+import { clipEvent } from "./view/clip.ts";
+import { liveCursor, sourceRangeOf, viewIdOf, withCursors } from "./view/cursors.ts";
+import { project } from "./view/project.ts";
+import type { Projected } from "./view/projected.ts";
+import { Streams } from "./view/streams.ts";
 
 /** Turns what happens in an open session into notifications, in the order of their cursors. */
 export class Announcer {

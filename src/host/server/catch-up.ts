@@ -2,13 +2,13 @@
 import { LEAD } from "../../log/state.ts";
 import type { Queries } from "../../protocol/methods.ts";
 import type { Cursored } from "../../protocol/notifications.ts";
-import { pendingApprovals } from "./approvals.ts";
 import type { Connection } from "./connection.ts";
-import { cursorAt, parseViewId, sourceRangeOf, type ViewName, viewIdOf } from "./cursors.ts";
-import { PAGE_MAX, readPage } from "./history.ts";
 import type { Host } from "./host.ts";
 import type { LoadedSession } from "./loaded.ts";
-import { pendingQuestions } from "./shapes.ts";
+import { pendingApprovals } from "./view/approvals.ts";
+import { cursorAt, parseViewId, sourceRangeOf, type ViewName, viewIdOf } from "./view/cursors.ts";
+import { PAGE_MAX, readPage } from "./view/history.ts";
+import { pendingQuestions } from "./view/shapes.ts";
 
 /** Sends all that follows `cursor`, as fast as the client reads, and then pushes events as they come. */
 export async function catchUp(host: Host, connection: Connection, viewId: string, cursor: string): Promise<void> {

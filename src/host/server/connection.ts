@@ -3,7 +3,7 @@ import { type HostRequests, isViewEvent, type Notification } from "../../protoco
 import { type Message, ProtocolError } from "../../protocol/rpc.ts";
 import type { Answers } from "../../protocol/setup.ts";
 import type { Person } from "../../protocol/view.ts";
-import { parseViewId } from "./cursors.ts";
+import { parseViewId } from "./view/cursors.ts";
 
 export const CAPABILITIES = [
   "userShell",

@@ -8,12 +8,12 @@ import { ProtocolError } from "../../protocol/rpc.ts";
 import type { SessionInfo } from "../../protocol/view.ts";
 import { activeAtOf, checkpointPathOf, placeOf, type Summary, summarise } from "../catalog.ts";
 import { pendingRequests } from "./catch-up.ts";
-import { bytesOf, clipItem, VIEW_BYTES_MAX } from "./clip.ts";
-import { cursorAt, parseViewId, viewIdOf } from "./cursors.ts";
-import { readLatest } from "./history.ts";
 import type { Host } from "./host.ts";
 import type { LoadedSession } from "./loaded.ts";
-import { splitModel, turnEndOf } from "./shapes.ts";
+import { bytesOf, clipItem, VIEW_BYTES_MAX } from "./view/clip.ts";
+import { cursorAt, parseViewId, viewIdOf } from "./view/cursors.ts";
+import { readLatest } from "./view/history.ts";
+import { splitModel, turnEndOf } from "./view/shapes.ts";
 
 const INLINE_ITEMS_MAX = 2000;
 

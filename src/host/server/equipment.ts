@@ -10,7 +10,7 @@ import type { ClientServer, ClientTool } from "../../protocol/setup.ts";
 import { parseJson, type Tool, type ToolResult } from "../../tools/tool.ts";
 import { isReservedToolName } from "../toolset.ts";
 import type { Connection } from "./connection.ts";
-import { plainText, requireCapability, someText } from "./method.ts";
+import { plainText, requireCapability, someText } from "./methods/method.ts";
 
 const TOOLS_MAX = 128;
 const SCHEMA_CHARS_MAX = 100_000;

@@ -13,12 +13,12 @@ import { PeerDesk } from "../peers/desk.ts";
 import { retractTurn } from "../rewind.ts";
 import type { Session } from "../session.ts";
 import { Announcer } from "./announcer.ts";
-import { cursorAt } from "./cursors.ts";
+import { skillEntries } from "./methods/skill.ts";
 import type { OpenRequest, OpenSession, Platform } from "./platform.ts";
 import { Room } from "./room.ts";
-import { attentionOf } from "./shapes.ts";
-import { skillEntries } from "./skill-methods.ts";
-import { teamOf } from "./team.ts";
+import { cursorAt } from "./view/cursors.ts";
+import { attentionOf } from "./view/shapes.ts";
+import { teamOf } from "./view/team.ts";
 
 const TEAM_EVERY_MS = 50;
 const QUEUED_TURNS_MAX = 64;

@@ -3,10 +3,10 @@ import { objectOf } from "../../base/json.ts";
 import type { Methods } from "../../protocol/methods.ts";
 import { ProtocolError } from "../../protocol/rpc.ts";
 import { guestMayChoose, OWNER } from "../../protocol/sharing.ts";
-import { pendingApprovals } from "./approvals.ts";
-import { parseViewId } from "./cursors.ts";
 import type { LoadedSession } from "./loaded.ts";
-import type { CallContext } from "./method.ts";
+import type { CallContext } from "./methods/method.ts";
+import { pendingApprovals } from "./view/approvals.ts";
+import { parseViewId } from "./view/cursors.ts";
 
 /**
  * `machine` reaches beyond one session, so no link allows it. `owner` can loosen the policy. `owningDriver` does that

@@ -1,6 +1,6 @@
 /** Decides what a client that reads slowly is still sent of each view, and tells it what it has to page. */
 import type { Notification, ViewEvent } from "../../protocol/notifications.ts";
-import { cursorBefore, isLogged } from "../server/cursors.ts";
+import { cursorBefore, isLogged } from "../server/view/cursors.ts";
 
 /** Work waits for the client to see these. */
 const URGENT = /^(approval|userInput)\//;

@@ -3,7 +3,7 @@ import { FRAME_BYTES_MAX } from "../../protocol/frames.ts";
 import { isViewEvent, type Notification } from "../../protocol/notifications.ts";
 import { type Message, ProtocolError, toWire } from "../../protocol/rpc.ts";
 import type { Sink } from "../server/connection.ts";
-import { parseViewId } from "../server/cursors.ts";
+import { parseViewId } from "../server/view/cursors.ts";
 import { Holes } from "./holes.ts";
 
 /** With this much unread, only what cannot be had later is still sent, until the client has read it all. */

@@ -1,0 +1,120 @@
+/** Methods that concern the host and the machine, and no one session. */
+import * as z from "zod/mini";
+import { ProtocolError } from "../../../protocol/rpc.ts";
+import { CAPABILITIES } from "../connection.ts";
+import { type Handlers, someText } from "./method.ts";
+
+const FILES_MAX = 50;
+const OPT_OUTS_MAX = 256;
+
+/** Lower is better: a match in the file's name, then in its path, then its letters in order; shorter paths first. */
+function rank(path: string, query: string, scattered: RegExp): number {
+  const lower = path.toLowerCase();
+  const name = lower.slice(lower.lastIndexOf("/") + 1);
+  const tier = [name.startsWith(query), name.includes(query), lower.includes(query), scattered.test(lower)].indexOf(
+    true,
+  );
+  return tier < 0 ? Number.POSITIVE_INFINITY : tier * 10_000 + path.length;
+}
+
+export const SETUP_METHODS: Handlers<
+  | "initialize"
+  | "model/list"
+  | "usage/read"
+  | "divisi/environment"
+  | "divisi/providers"
+  | "divisi/files"
+  | "divisi/login"
+  | "divisi/trust"
+> = {
+  initialize: {
+    isCommand: false,
+    params: () =>
+      z.object({
+        clientInfo: z.object({ name: z.string(), version: z.string() }),
+        capabilities: z.optional(
+          z.object({
+            userInputDialogs: z.optional(z.boolean()),
+            requestedCapabilities: z.optional(z.array(z.string())),
+            optOutNotificationMethods: z.optional(z.array(z.string())),
+          }),
+        ),
+      }),
+    run({ clientInfo, capabilities }, { host: { platform }, connection }) {
+      if (connection.client) throw new ProtocolError("alreadyInitialized", "This connection is already initialized.");
+      const granted = CAPABILITIES.filter((name) => capabilities?.requestedCapabilities?.includes(name));
+      connection.client = {
+        name: clientInfo.name,
+        capabilities: granted,
+        optedOut: capabilities?.optOutNotificationMethods?.slice(0, OPT_OUTS_MAX) ?? [],
+        showsDialogs: capabilities?.userInputDialogs !== false,
+      };
+      return {
+        serverInfo: { name: "divisi", version: platform.version },
+        userAgent: `divisi/${platform.version}`,
+        museHome: platform.folders.data,
+        platformFamily: "unix",
+        platformOs: process.platform === "darwin" ? "macos" : "linux",
+        schema: { version: 1, fingerprint: platform.fingerprint },
+        grantedCapabilities: granted,
+        experimentalApi: false,
+        sessionDurability: platform.isEphemeral ? "ephemeral" : "durable",
+      };
+    },
+  },
+  "usage/read": { isCommand: false, params: () => z.object({}), run: () => ({}) },
+  "model/list": {
+    isCommand: false,
+    params: () => z.object({ sessionId: z.optional(z.string()) }),
+    async run({ sessionId }, { host }) {
+      const active =
+        sessionId === undefined ? (await host.platform.environment()).model : host.loaded(sessionId).team().model;
+      const models = (await host.platform.models()).map((model) => ({
+        ...model,
+        isActive: `${model.providerId}/${model.modelId}` === active,
+      }));
+      return { models, providerId: active?.split("/")[0] ?? "", profileId: null, source: "bundledCatalog" };
+    },
+  },
+  "divisi/environment": {
+    isCommand: false,
+    params: () => z.object({}),
+    run: (_, { host }) => host.platform.environment(),
+  },
+  "divisi/providers": {
+    isCommand: false,
+    params: () => z.object({}),
+    run: async (_, { host }) => ({ providers: await host.platform.providers() }),
+  },
+  "divisi/files": {
+    isCommand: false,
+    params: () => z.object({ query: z.string().check(z.maxLength(500)) }),
+    async run({ query }, { host }) {
+      const wanted = query.toLowerCase();
+      // Each gap excludes the letter that follows it, so the pattern cannot backtrack.
+      const scattered = new RegExp(
+        `^${Array.from(wanted, (char) => `[^${RegExp.escape(char)}]*${RegExp.escape(char)}`).join("")}`,
+      );
+      const ranked = (await host.platform.files())
+        .map((path) => ({ path, rank: rank(path, wanted, scattered) }))
+        .filter(({ rank }) => Number.isFinite(rank));
+      return {
+        paths: ranked
+          .sort((a, b) => a.rank - b.rank)
+          .slice(0, FILES_MAX)
+          .map(({ path }) => path),
+      };
+    },
+  },
+  "divisi/login": {
+    isCommand: true,
+    remembered: "inProcess",
+    params: () => z.object({ model: someText(), apiKey: z.optional(someText()), baseUrl: z.optional(someText()) }),
+    run: (choice, { host, ack }) => host.platform.login(choice).then(() => ack),
+  },
+  "divisi/trust": {
+    isCommand: true,
+    params: () => z.object({ trusted: z.boolean() }),
+    run: ({ trusted }, { host, ack }) => host.platform.trust(trusted).then(() => ack),
+  },
+};
