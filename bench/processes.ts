@@ -1,6 +1,8 @@
 /** What Linux says of a process. */
 import * as fs from "node:fs";
 
+const TICK_MS = 10;
+
 /** Nothing, if the process has just ended. */
 export function readProc(path: string): string {
   try {
@@ -25,3 +27,16 @@ export function procField(pid: number, file: string, field: string): number {
 }
 
 export const megabytes = (pid: number, file: string, field: string): number => procField(pid, file, field) / 1024;
+
+/** PSS divides shared pages among their users, so that a sum over processes counts each once. */
+export const treeMegabytes = (pid: number): number =>
+  [pid, ...descendantsOf(pid)].reduce((sum, each) => sum + megabytes(each, "smaps_rollup", "Pss"), 0);
+
+/** With that of the children that it has waited for. */
+export function cpuMs(pid: number): number {
+  const ticks = readProc(`${pid}/stat`).split(") ").at(-1)?.split(" ").slice(11, 15) ?? [];
+  return ticks.reduce((sum, each) => sum + Number(each), 0) * TICK_MS;
+}
+
+export const atlasWorkersOf = (pid: number): number[] =>
+  descendantsOf(pid).filter((child) => readProc(`${child}/cmdline`).includes("--atlas-worker"));
