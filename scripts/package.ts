@@ -29,7 +29,7 @@ try {
     ...manifest.exports,
     "./sdk": { types: "./bundle/sdk/index.d.ts", default: "./bundle/sdk/index.js" },
   };
-  for (const name of ["bin", "docs", "examples", "README.md", "LICENSE"])
+  for (const name of ["bin", "docs", "examples", "schemas", "README.md", "LICENSE"])
     cpSync(join(root, name), join(staging, name), { recursive: true });
   const { scripts: _scripts, devDependencies: _dev, files: _files, ...shipped } = manifest;
   const dependencies = { "@vscode/ripgrep": manifest.dependencies["@vscode/ripgrep"] };

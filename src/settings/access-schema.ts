@@ -4,18 +4,18 @@ import { dictionary, flag, text, texts, webAddress, whole } from "./fields.ts";
 
 export const APPROVAL_MODE = z.enum(["allowAll", "onRequest", "promptUnmatched", "denyUnmatched"]);
 
-const SUBJECTS = ["command", "path", "write", "host", "tool"] as const;
+export const SUBJECTS = ["command", "path", "write", "host", "tool"] as const;
 const HOST = /^(\*|(\*\.)?[\w-]+(\.[\w-]+)*\.?|\[[\da-f:.]+\])(:\d{1,5})?$/i;
-const MOMENT = /^\d{4}-\d\d-\d\d(T\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:\d\d))?$/;
+export const NOT_A_PATH = /^!|^\s|\s$|\\|^\$|^~[^/]/;
+export const AGE = /^\d{1,6}[mhd]$/;
+export const MOMENT = /^\d{4}-\d\d-\d\d(T\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:\d\d))?$/;
 
 const isMoment = (value: string): boolean =>
   MOMENT.test(value) && !Number.isNaN(Date.parse(value)) && z.iso.date().safeParse(value.slice(0, 10)).success;
 const A_MOMENT = "a date such as 2027-01-31, or a time with its zone such as 2027-01-31T18:00Z";
 
 const pathPattern = z.optional(
-  text.check(
-    z.refine((value) => !/^!|^\s|\s$|\\|^\$|^~[^/]/.test(value), "must be a path or a glob, with / between folders"),
-  ),
+  text.check(z.refine((value) => !NOT_A_PATH.test(value), "must be a path or a glob, with / between folders")),
 );
 
 const rule = z
@@ -61,10 +61,7 @@ const bound = z.optional(
   z
     .string()
     .check(
-      z.refine(
-        (value) => /^\d{1,6}[mhd]$/.test(value) || isMoment(value),
-        `must be an age such as 30d, 12h or 15m, or ${A_MOMENT}`,
-      ),
+      z.refine((value) => AGE.test(value) || isMoment(value), `must be an age such as 30d, 12h or 15m, or ${A_MOMENT}`),
     ),
 );
 const isLimiting = (given: object): boolean => Object.keys(given).some((key) => key !== "field");

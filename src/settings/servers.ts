@@ -13,7 +13,7 @@ const common = {
   callSeconds: seconds,
 };
 
-const stdio = z.strictObject({
+export const STDIO_SERVER = z.strictObject({
   ...common,
   type: z.optional(z.literal("stdio")),
   command: text,
@@ -24,7 +24,7 @@ const stdio = z.strictObject({
   sandbox: flag,
 });
 
-const http = z.strictObject({
+export const HTTP_SERVER = z.strictObject({
   ...common,
   type: z.optional(z.enum(["http", "streamable-http", "streamableHttp"])),
   url: z.union([webAddress, z.string().check(z.startsWith("${"))], "must be an http or https URL"),
@@ -39,12 +39,12 @@ const http = z.strictObject({
   ),
 });
 
-export type StdioServer = z.infer<typeof stdio>;
-export type HttpServer = z.infer<typeof http>;
+export type StdioServer = z.infer<typeof STDIO_SERVER>;
+export type HttpServer = z.infer<typeof HTTP_SERVER>;
 export type ServerSettings = StdioServer | HttpServer;
 
 /** Other programs' keys, which mean nothing here. Any other unknown key may be a misspelt restriction. */
-const FOREIGN_KEYS = ["autoApprove", "alwaysAllow", "timeout", "trust", "transportType"];
+export const FOREIGN_KEYS = ["autoApprove", "alwaysAllow", "timeout", "trust", "transportType"];
 
 /** The server, or what is wrong with it. */
 export function parseServer(entry: unknown): ServerSettings | string {
@@ -53,7 +53,7 @@ export function parseServer(entry: unknown): ServerSettings | string {
   if (!("url" in own) && !("command" in own)) return 'it needs a "command" or a "url"';
   if (own.type === "sse")
     return 'the old "sse" transport is not supported. Use its streamable HTTP address, with "type": "http"';
-  const schema = "url" in own ? http : stdio;
+  const schema = "url" in own ? HTTP_SERVER : STDIO_SERVER;
   const parsed = schema.safeParse(own);
   if (parsed.success) return parsed.data;
   const [issue] = parsed.error.issues;
