@@ -3,7 +3,7 @@ import type { SessionConfigOption, SessionMode, SessionModeState } from "@agentc
 import { Failure } from "../base/errors.ts";
 import { listOf, oneLine } from "../base/text.ts";
 import type { Client } from "../protocol/client.ts";
-import type { ApprovalMode, Effort } from "../protocol/view.ts";
+import { type ApprovalMode, EFFORTS } from "../protocol/view.ts";
 
 /** ACP has one mode at a time, so plan mode is listed beside the approval modes. */
 const MODES: (SessionMode & { id: ApprovalMode | "plan" })[] = [
@@ -13,7 +13,6 @@ const MODES: (SessionMode & { id: ApprovalMode | "plan" })[] = [
   { id: "denyUnmatched", name: "Deny commands", description: "Refuses any command that no rule allows" },
   { id: "allowAll", name: "Allow all", description: "Never asks. Deny rules and the sandbox still hold" },
 ];
-const EFFORTS: Effort[] = ["low", "medium", "high"];
 /** Offered only until an effort is chosen, as the host cannot go back to none. */
 const NO_EFFORT = "default";
 

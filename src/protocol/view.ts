@@ -3,6 +3,7 @@
 export type ApprovalMode = "allowAll" | "promptUnmatched" | "onRequest" | "denyUnmatched";
 export const MODES_FROM_STRICTEST = ["denyUnmatched", "promptUnmatched", "onRequest", "allowAll"] as const;
 export type Effort = "low" | "medium" | "high";
+export const EFFORTS: Effort[] = ["low", "medium", "high"];
 export const EFFORT_TIERS = ["none", "minimal", "low", "medium", "high", "xhigh", "max", "ultra"] as const;
 /** Each stands for the nearest `Effort`. */
 export type EffortTier = (typeof EFFORT_TIERS)[number];

@@ -5,12 +5,12 @@ import type { Notification } from "../protocol/notifications.ts";
 import { ProtocolError } from "../protocol/rpc.ts";
 import type { Outcome } from "../protocol/team.ts";
 import type { TurnEnd } from "../protocol/view.ts";
-import type { Composer } from "./composer.ts";
-import { pick } from "./dialogs.ts";
-import { logIn } from "./first-run.ts";
-import { imagesIn } from "./images.ts";
-import { withdrawQueued } from "./sessions.ts";
-import { dim, red } from "./style.ts";
+import { withdrawQueued } from "./commands/sessions.ts";
+import { pick } from "./dialogs/dialogs.ts";
+import { logIn } from "./dialogs/first-run.ts";
+import { dim, red } from "./draw/style.ts";
+import type { Composer } from "./prompt/composer.ts";
+import { imagesIn } from "./prompt/images.ts";
 import type { Ui } from "./ui.ts";
 
 /** After this long the user has probably looked away. */

@@ -6,9 +6,9 @@ import type { Environment } from "../protocol/setup.ts";
 import { OWNER, type Room } from "../protocol/sharing.ts";
 import type { Team } from "../protocol/team.ts";
 import type { Person } from "../protocol/view.ts";
-import { Conversation } from "./conversation.ts";
-import type { Screen } from "./screen.ts";
-import { dim, red, rule } from "./style.ts";
+import { Conversation } from "./draw/conversation.ts";
+import type { Screen } from "./draw/screen.ts";
+import { dim, red, rule } from "./draw/style.ts";
 
 const HISTORY_ITEMS_MAX = 100;
 

@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import { toolCallOf } from "../../src/acp/tool-calls.ts";
 import type { Item } from "../../src/protocol/view.ts";
-import { renderItem } from "../../src/tui/items.ts";
+import { renderItem } from "../../src/tui/draw/items.ts";
 
 const input = `*** Begin Patch
 *** Update File: a.py

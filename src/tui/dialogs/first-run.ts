@@ -1,9 +1,9 @@
 /** Choosing a model, and trusting a folder. */
-import { messageOf } from "../base/errors.ts";
-import type { ProviderChoice } from "../protocol/setup.ts";
+import { messageOf } from "../../base/errors.ts";
+import type { ProviderChoice } from "../../protocol/setup.ts";
+import { green, red } from "../draw/style.ts";
+import type { Ui } from "../ui.ts";
 import { askLine, type Choice, pick } from "./dialogs.ts";
-import { green, red } from "./style.ts";
-import type { Ui } from "./ui.ts";
 
 const NAMES: Record<string, string> = {
   anthropic: "Anthropic",

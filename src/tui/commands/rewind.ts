@@ -1,10 +1,10 @@
-import { listOf, oneLine, plural } from "../base/text.ts";
-import type { RewindPoint } from "../protocol/team.ts";
-import { stepOf } from "../protocol/wording.ts";
-import type { Composer } from "./composer.ts";
-import { type Choice, pick } from "./dialogs.ts";
-import { dim, red } from "./style.ts";
-import type { Ui } from "./ui.ts";
+import { listOf, oneLine, plural } from "../../base/text.ts";
+import type { RewindPoint } from "../../protocol/team.ts";
+import { stepOf } from "../../protocol/wording.ts";
+import { type Choice, pick } from "../dialogs/dialogs.ts";
+import { dim, red } from "../draw/style.ts";
+import type { Composer } from "../prompt/composer.ts";
+import type { Ui } from "../ui.ts";
 
 const changesOf = ({ files }: RewindPoint): string =>
   files.length > 0 ? `Going back changes ${listOf(files, 8)}` : "Going back changes no file.";

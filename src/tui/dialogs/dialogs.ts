@@ -1,7 +1,7 @@
 /** The two dialogs that every flow is made of: choose from a list, and type a line. */
 import { CURSOR_MARKER, Input, matchesKey } from "@earendil-works/pi-tui";
-import { bold, clip, cyan, dim, flat, hints, rule, safe, spread, wrap } from "./style.ts";
-import type { Surface, Ui } from "./ui.ts";
+import { bold, clip, cyan, dim, flat, hints, rule, safe, spread, wrap } from "../draw/style.ts";
+import type { Surface, Ui } from "../ui.ts";
 
 const VISIBLE_CHOICES_MAX = 10;
 

@@ -3,7 +3,7 @@
  * taller than the window, is redrawn, so neither memory nor drawing time grows with the conversation.
  */
 import { CURSOR_MARKER, isKeyRelease, ProcessTerminal } from "@earendil-works/pi-tui";
-import { printable } from "../base/text.ts";
+import { printable } from "../../base/text.ts";
 import { clip } from "./style.ts";
 
 const FRAME_MS = 33;

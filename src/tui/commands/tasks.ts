@@ -1,9 +1,9 @@
 /** /jobs, /background and /hooks. */
-import { Failure } from "../base/errors.ts";
-import { oneLine } from "../base/text.ts";
-import { pick } from "./dialogs.ts";
-import { dim } from "./style.ts";
-import type { Ui } from "./ui.ts";
+import { Failure } from "../../base/errors.ts";
+import { oneLine } from "../../base/text.ts";
+import { pick } from "../dialogs/dialogs.ts";
+import { dim } from "../draw/style.ts";
+import type { Ui } from "../ui.ts";
 
 const SHOWN_LINES_MAX = 20;
 

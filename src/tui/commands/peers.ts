@@ -1,7 +1,7 @@
 /** /peers: the user's other sessions, and consent to those outside this repository. */
-import { pick } from "./dialogs.ts";
-import { dim } from "./style.ts";
-import type { Ui } from "./ui.ts";
+import { pick } from "../dialogs/dialogs.ts";
+import { dim } from "../draw/style.ts";
+import type { Ui } from "../ui.ts";
 
 export async function showPeers(ui: Ui): Promise<void> {
   const sessionId = await ui.session();

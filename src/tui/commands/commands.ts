@@ -1,36 +1,23 @@
-import { writeFileSync } from "node:fs";
-import { resolve } from "node:path";
-import { errorCode, Failure } from "../base/errors.ts";
-import { invocationIn } from "../base/slash.ts";
-import { describeUsage, formatTokens } from "../base/text.ts";
-import type { Effort } from "../protocol/view.ts";
-import { showAgent } from "./agent-screen.ts";
-import { changeApprovalMode } from "./approvals.ts";
-import { showCentre } from "./centre.ts";
+/** The table of slash commands, with /help and /usage. */
+import { Failure } from "../../base/errors.ts";
+import { invocationIn } from "../../base/slash.ts";
+import { describeUsage, formatTokens } from "../../base/text.ts";
+import { showAgent } from "../agents/agent-screen.ts";
+import { showCentre } from "../agents/centre.ts";
+import { changeApprovalMode } from "../dialogs/approvals.ts";
+import { cyan, wrap } from "../draw/style.ts";
+import type { Ui } from "../ui.ts";
 import { comment, control, detach, share } from "./company.ts";
-import type { Composer } from "./composer.ts";
-import { pick } from "./dialogs.ts";
-import { logIn } from "./first-run.ts";
+import type { CommandContext } from "./context.ts";
+import { exportSession } from "./export.ts";
 import { insertPrompt } from "./mcp-prompts.ts";
+import { changeEffort, changeModel } from "./model.ts";
 import { showPeers } from "./peers.ts";
 import { rewind } from "./rewind.ts";
-import { pickSession, requireIdle, resume } from "./sessions.ts";
+import { fork, pickSession, requireIdle, resume, startAnew } from "./sessions.ts";
 import { chooseSkill, memory, requireSkill } from "./skills.ts";
-import { cyan, dim, rule, wrap } from "./style.ts";
 import { sendToBackground, showHooks, showJobs } from "./tasks.ts";
-import { changeChecks, changeGoal, changeReviewer, review, workflow } from "./team-commands.ts";
-import type { Turns } from "./turns.ts";
-import type { Ui } from "./ui.ts";
-
-/** What is to become of the session once the interface has left. */
-export type Wish = "detach" | "share";
-
-export interface CommandContext {
-  ui: Ui;
-  composer: Composer;
-  turns: Turns;
-  leave(wish?: Wish): Promise<void>;
-}
+import { changeChecks, changeGoal, changeReviewer, review, workflow } from "./team.ts";
 
 interface Command {
   name: string;
@@ -38,7 +25,6 @@ interface Command {
   run(context: CommandContext, argument: string): Promise<unknown> | undefined;
 }
 
-const EFFORTS: Effort[] = ["low", "medium", "high"];
 const KEYS = [
   ["enter", "send; during a turn, steer it"],
   ["alt+enter", "queue for after this turn"],
@@ -64,50 +50,6 @@ function table(ui: Ui, rows: string[][]): void {
   );
 }
 
-async function changeModel({ ui }: CommandContext, argument: string): Promise<void> {
-  requireIdle(ui);
-  const choose = async (): Promise<string | undefined> => {
-    const { models } = await ui.client.query("model/list", { sessionId: ui.sessionId });
-    const choices = models.map(({ displayLabel, contextLimit, isActive }) => ({
-      value: displayLabel,
-      label: displayLabel,
-      aside: `${isActive ? "in use · " : ""}${formatTokens(contextLimit)}`,
-    }));
-    const own = { placeholder: "search, or type PROVIDER/ID", toValue: (text: string) => text };
-    const chosen = await pick(ui, {
-      title: "Model",
-      choices: [...choices, { value: "", label: "Set up another provider…" }],
-      isSearchable: true,
-      own,
-    });
-    return chosen === "" ? logIn(ui) : chosen;
-  };
-  const modelId = argument || (await choose());
-  if (!modelId) return;
-  await ui.client.command("session/setModel", { sessionId: await ui.session(), model: { modelId } });
-  ui.conversation.say(`This session now uses ${modelId}.`, dim);
-}
-
-async function changeEffort({ ui }: CommandContext, argument: string): Promise<void> {
-  const choices = EFFORTS.map((value) => ({ value, label: value }));
-  const reasoningEffort = argument
-    ? EFFORTS.find((each) => each === argument)
-    : await pick(ui, { title: "Reasoning effort", choices, selected: EFFORTS.indexOf(ui.team?.effort ?? "medium") });
-  if (argument && !reasoningEffort)
-    throw new Failure("usage", `"${argument}" is not an effort. Choose low, medium or high.`);
-  if (!reasoningEffort) return;
-  await ui.client.command("session/setReasoningEffort", { sessionId: await ui.session(), reasoningEffort });
-  ui.conversation.say(`Reasoning effort is now ${reasoningEffort}.`, dim);
-}
-
-async function fork({ ui }: CommandContext): Promise<void> {
-  requireIdle(ui);
-  const source = ui.requireSession("fork");
-  const { session } = await ui.client.command("session/fork", { sessionId: source, excludeItems: true });
-  await ui.switchTo(session.sessionId);
-  ui.conversation.say(`This is now a fork, ${session.sessionId}. The original, ${source}, stays as it was.`, dim);
-}
-
 function showUsage({ ui }: CommandContext): undefined {
   const { team } = ui;
   if (!team) throw new Failure("usage", "Nothing has been used yet.");
@@ -118,23 +60,6 @@ function showUsage({ ui }: CommandContext): undefined {
     ["Context", `${formatTokens(usedTokens)} of ${formatTokens(windowTokens)} tokens`],
     ...(team.members.length > 1 ? team.members.map(({ name, usage }) => [name, describeUsage(usage)]) : []),
   ]);
-}
-
-async function exportSession({ ui }: CommandContext, argument: string): Promise<void> {
-  const sessionId = ui.requireSession("export");
-  const path = resolve(ui.environment?.folder ?? ".", argument || `divisi-${sessionId}.md`);
-  const { text } = await ui.client.query("divisi/export", {
-    sessionId,
-    format: /\.html?$/i.test(path) ? "html" : "markdown",
-  });
-  try {
-    writeFileSync(path, text, { flag: "wx" });
-  } catch (error) {
-    throw errorCode(error) === "EEXIST"
-      ? new Failure("usage", `${path} exists, and is not overwritten. Name another file.`)
-      : error;
-  }
-  ui.conversation.say(`Wrote ${path}`, dim);
 }
 
 export const COMMANDS: Command[] = [
@@ -184,20 +109,7 @@ export const COMMANDS: Command[] = [
   { name: "jobs", summary: "read or stop a background command", run: ({ ui }) => showJobs(ui) },
   { name: "memory", summary: "show the notes kept on this project; or edit", run: memory },
   { name: "model", summary: "change the model", run: changeModel },
-  {
-    name: "new",
-    summary: "start a new session",
-    async run({ ui }) {
-      requireIdle(ui);
-      const { team, environment } = ui;
-      // The background host knows a folder only through a session.
-      await ui.switchTo(ui.isAttached ? (await ui.client.command("session/start", {})).session.sessionId : undefined);
-      ui.conversation.print([rule(ui.screen.width, "New session")]);
-      if (team && (team.planMode || team.model !== environment?.model || team.effort !== environment.effort)) {
-        ui.conversation.say("It starts in edit mode, with your default model and effort.", dim);
-      }
-    },
-  },
+  { name: "new", summary: "start a new session", run: startAnew },
   { name: "peers", summary: "list other sessions, and accept their messages", run: ({ ui }) => showPeers(ui) },
   {
     name: "plan",

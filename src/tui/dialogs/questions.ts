@@ -1,9 +1,9 @@
-import type { Notification } from "../protocol/notifications.ts";
-import type { UserInputRequest } from "../protocol/view.ts";
+import type { Notification } from "../../protocol/notifications.ts";
+import type { UserInputRequest } from "../../protocol/view.ts";
+import { safe, wrap } from "../draw/style.ts";
+import type { Ui } from "../ui.ts";
 import { askApproval, askerOf } from "./approvals.ts";
 import { pick } from "./dialogs.ts";
-import { safe, wrap } from "./style.ts";
-import type { Ui } from "./ui.ts";
 
 /** What a dialog needs besides its question and options. */
 const DIALOG_ROWS = 10;

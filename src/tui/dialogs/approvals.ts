@@ -1,10 +1,10 @@
 /** The dialog for an agent's request to go beyond what it has. */
-import { guestMayChoose } from "../protocol/sharing.ts";
-import type { ApprovalMode, ApprovalRequest } from "../protocol/view.ts";
-import { describeApproval, unhidden } from "../protocol/wording.ts";
+import { guestMayChoose } from "../../protocol/sharing.ts";
+import type { ApprovalMode, ApprovalRequest } from "../../protocol/view.ts";
+import { describeApproval, unhidden } from "../../protocol/wording.ts";
+import { dim, safe, wrap } from "../draw/style.ts";
+import type { Ui } from "../ui.ts";
 import { pick } from "./dialogs.ts";
-import { dim, safe, wrap } from "./style.ts";
-import type { Ui } from "./ui.ts";
 
 /** What the dialog needs besides its text and choices. */
 const DIALOG_ROWS = 10;

@@ -1,15 +1,15 @@
 /** One agent, full screen: its live transcript, or its diff. */
 import { matchesKey } from "@earendil-works/pi-tui";
-import { messageOf } from "../base/errors.ts";
-import type { Member } from "../protocol/team.ts";
-import { actionHints, actOn } from "./agent-actions.ts";
-import { isCancel } from "./dialogs.ts";
-import { renderPatch } from "./diff.ts";
+import { messageOf } from "../../base/errors.ts";
+import type { Member } from "../../protocol/team.ts";
+import { isCancel } from "../dialogs/dialogs.ts";
+import { renderPatch } from "../draw/diff.ts";
+import { bold, dim, hints } from "../draw/style.ts";
+import type { Surface, Ui } from "../ui.ts";
+import { actionHints, actOn } from "./actions.ts";
 import { costOf, elapsedOf, markOf, stateOf, tokensOf } from "./members.ts";
 import { Pager } from "./pager.ts";
-import { bold, dim, hints } from "./style.ts";
 import { Transcript } from "./transcript.ts";
-import type { Surface, Ui } from "./ui.ts";
 
 export type AgentView = "transcript" | "expanded" | "diff";
 

@@ -1,8 +1,8 @@
-import { describeProgress } from "../protocol/calls.ts";
-import { nameOf } from "../protocol/sharing.ts";
-import { costOf, elapsedOf } from "./members.ts";
+import { describeProgress } from "../../protocol/calls.ts";
+import { nameOf } from "../../protocol/sharing.ts";
+import { costOf, elapsedOf } from "../agents/members.ts";
+import type { Ui } from "../ui.ts";
 import { bold, clip, dim, flat, magenta, red, spinner, spread } from "./style.ts";
-import type { Ui } from "./ui.ts";
 
 /** The line under the prompt. In a narrow window the least important parts go first. */
 export function renderStatus({ team, environment, room, isDriver }: Ui, width: number): string {

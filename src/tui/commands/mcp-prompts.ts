@@ -1,8 +1,8 @@
-import { Failure } from "../base/errors.ts";
-import type { Composer } from "./composer.ts";
-import { askLine, pick } from "./dialogs.ts";
-import { red } from "./style.ts";
-import type { Ui } from "./ui.ts";
+import { Failure } from "../../base/errors.ts";
+import { askLine, pick } from "../dialogs/dialogs.ts";
+import { red } from "../draw/style.ts";
+import type { Composer } from "../prompt/composer.ts";
+import type { Ui } from "../ui.ts";
 
 /** The prompt becomes a draft, since its words are the server's and the user has yet to read them. */
 export async function insertPrompt(ui: Ui, composer: Composer): Promise<void> {

@@ -1,13 +1,13 @@
 /** The commands for checks, reviews, goals and workflows. */
-import { Failure } from "../base/errors.ts";
-import { oneLine } from "../base/text.ts";
-import { promptForGoal } from "../protocol/calls.ts";
-import type { WorkflowProgress } from "../protocol/team.ts";
-import type { CommandContext } from "./commands.ts";
-import { askLine, pick } from "./dialogs.ts";
+import { Failure } from "../../base/errors.ts";
+import { oneLine } from "../../base/text.ts";
+import { promptForGoal } from "../../protocol/calls.ts";
+import type { WorkflowProgress } from "../../protocol/team.ts";
+import { askLine, pick } from "../dialogs/dialogs.ts";
+import { dim } from "../draw/style.ts";
+import type { Ui } from "../ui.ts";
+import type { CommandContext } from "./context.ts";
 import { requireIdle } from "./sessions.ts";
-import { dim } from "./style.ts";
-import type { Ui } from "./ui.ts";
 
 /** Words, where quotes keep spaces. */
 function wordsOf(text: string): string[] {

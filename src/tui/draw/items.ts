@@ -1,11 +1,11 @@
 /** How each kind of item looks, folded or expanded. */
 
-import { type Section, sectionsIn } from "../base/patch-format.ts";
-import { plural } from "../base/text.ts";
-import { argumentsOf, subjectOf } from "../protocol/calls.ts";
-import { nameOf } from "../protocol/sharing.ts";
-import type { Item, Todo } from "../protocol/view.ts";
-import { isChildCheckPassed, mergeNewsOf, verbOf } from "../protocol/wording.ts";
+import { type Section, sectionsIn } from "../../base/patch-format.ts";
+import { plural } from "../../base/text.ts";
+import { argumentsOf, subjectOf } from "../../protocol/calls.ts";
+import { nameOf } from "../../protocol/sharing.ts";
+import type { Item, Todo } from "../../protocol/view.ts";
+import { isChildCheckPassed, mergeNewsOf, verbOf } from "../../protocol/wording.ts";
 import { replacementLines, styleOfDiffLine } from "./diff.ts";
 import { renderMarkdown } from "./markdown.ts";
 import {

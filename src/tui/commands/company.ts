@@ -1,13 +1,13 @@
 /** Moving a session to the background, and being in it with others. */
 
-import { Failure } from "../base/errors.ts";
-import { oneLine } from "../base/text.ts";
-import { describeLinks, nameOf, OWNER, type Room } from "../protocol/sharing.ts";
-import { unhidden } from "../protocol/wording.ts";
-import type { CommandContext } from "./commands.ts";
-import { pick } from "./dialogs.ts";
-import { dim, magenta } from "./style.ts";
-import type { Ui } from "./ui.ts";
+import { Failure } from "../../base/errors.ts";
+import { oneLine } from "../../base/text.ts";
+import { describeLinks, nameOf, OWNER, type Room } from "../../protocol/sharing.ts";
+import { unhidden } from "../../protocol/wording.ts";
+import { pick } from "../dialogs/dialogs.ts";
+import { dim, magenta } from "../draw/style.ts";
+import type { Ui } from "../ui.ts";
+import type { CommandContext } from "./context.ts";
 
 export async function detach({ ui, leave }: CommandContext): Promise<void> {
   ui.requireSession("detach");

@@ -2,9 +2,9 @@
 import * as fs from "node:fs";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
-import { Failure } from "../base/errors.ts";
-import { formatBytes } from "../base/text.ts";
-import type { InputPart } from "../protocol/view.ts";
+import { Failure } from "../../base/errors.ts";
+import { formatBytes } from "../../base/text.ts";
+import type { InputPart } from "../../protocol/view.ts";
 
 /** As base64 this is the 5 MB that the strictest provider accepts. */
 const IMAGE_BYTES_MAX = 3_900_000;

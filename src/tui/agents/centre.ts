@@ -1,14 +1,14 @@
 /** The command centre: every agent, the selected one in more detail, and the merge queue. */
 import { matchesKey } from "@earendil-works/pi-tui";
-import { listOf } from "../base/text.ts";
-import type { Member, Team } from "../protocol/team.ts";
-import { actionHints, actOn } from "./agent-actions.ts";
+import { listOf } from "../../base/text.ts";
+import type { Member, Team } from "../../protocol/team.ts";
+import { isCancel, windowStart } from "../dialogs/dialogs.ts";
+import { renderTodos } from "../draw/items.ts";
+import { bold, clip, dim, flat, green, hints, red, rule, spinner, spread, wrap } from "../draw/style.ts";
+import type { Surface, Ui } from "../ui.ts";
+import { actionHints, actOn } from "./actions.ts";
 import { showAgent } from "./agent-screen.ts";
-import { isCancel, windowStart } from "./dialogs.ts";
-import { renderTodos } from "./items.ts";
 import { costOf, doingOf, renderTable, tokensOf } from "./members.ts";
-import { bold, clip, dim, flat, green, hints, red, rule, spinner, spread, wrap } from "./style.ts";
-import type { Surface, Ui } from "./ui.ts";
 
 const QUEUE_ROWS_MAX = 4;
 

@@ -1,5 +1,5 @@
 import type { AutocompleteItem, AutocompleteProvider } from "@earendil-works/pi-tui";
-import type { Client } from "../protocol/client.ts";
+import type { Client } from "../../protocol/client.ts";
 
 const MENTION = /(?<=^|\s)@\S*$/;
 

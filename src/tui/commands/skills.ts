@@ -1,13 +1,13 @@
 /** The user's skills and commands, and the project's memory. */
-import { Failure } from "../base/errors.ts";
-import { nearest } from "../base/near.ts";
-import { findNamed } from "../base/slash.ts";
-import { oneLine } from "../base/text.ts";
-import { commandsOf } from "../protocol/skills.ts";
-import type { CommandContext } from "./commands.ts";
-import { pick } from "./dialogs.ts";
-import { dim, red } from "./style.ts";
-import type { Ui } from "./ui.ts";
+import { Failure } from "../../base/errors.ts";
+import { nearest } from "../../base/near.ts";
+import { findNamed } from "../../base/slash.ts";
+import { oneLine } from "../../base/text.ts";
+import { commandsOf } from "../../protocol/skills.ts";
+import { pick } from "../dialogs/dialogs.ts";
+import { dim, red } from "../draw/style.ts";
+import type { Ui } from "../ui.ts";
+import type { CommandContext } from "./context.ts";
 
 const SUMMARY_CHARS_MAX = 200;
 

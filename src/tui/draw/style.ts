@@ -1,6 +1,6 @@
 /** Only the terminal's own palette is used, less yellow and white, so that light and dark themes both read well. */
 import { truncateToWidth, wrapTextWithAnsi } from "@earendil-works/pi-tui";
-import { printable } from "../base/text.ts";
+import { printable } from "../../base/text.ts";
 
 export type Style = (text: string) => string;
 

@@ -1,8 +1,8 @@
-import type { Client } from "../protocol/client.ts";
-import type { Notification } from "../protocol/notifications.ts";
-import type { Item } from "../protocol/view.ts";
-import { isSpacious, renderItem } from "./items.ts";
-import { dim } from "./style.ts";
+import type { Client } from "../../protocol/client.ts";
+import type { Notification } from "../../protocol/notifications.ts";
+import type { Item } from "../../protocol/view.ts";
+import { isSpacious, renderItem } from "../draw/items.ts";
+import { dim } from "../draw/style.ts";
 
 const ITEMS_MAX = 300;
 

@@ -1,7 +1,7 @@
 /** Agents as rows, for the strip under the conversation and for the command centre. */
-import { formatTokens, plural } from "../base/text.ts";
-import type { Member, MemberState, Team } from "../protocol/team.ts";
-import { actionOf, refusalOf } from "../protocol/wording.ts";
+import { formatTokens, plural } from "../../base/text.ts";
+import type { Member, MemberState, Team } from "../../protocol/team.ts";
+import { actionOf, refusalOf } from "../../protocol/wording.ts";
 import {
   blue,
   bold,
@@ -17,7 +17,7 @@ import {
   type Style,
   spinner,
   spread,
-} from "./style.ts";
+} from "../draw/style.ts";
 
 const NAME_COLUMNS_MAX = 20;
 const STATE_COLUMNS = 9;

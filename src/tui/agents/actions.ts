@@ -1,10 +1,10 @@
 /** What the user can do to one agent, from the command centre or from that agent's own screen. */
 import { matchesKey } from "@earendil-works/pi-tui";
-import { messageOf } from "../base/errors.ts";
-import type { Member } from "../protocol/team.ts";
-import { askLine, pick } from "./dialogs.ts";
-import { flat, green, red } from "./style.ts";
-import type { Ui } from "./ui.ts";
+import { messageOf } from "../../base/errors.ts";
+import type { Member } from "../../protocol/team.ts";
+import { askLine, pick } from "../dialogs/dialogs.ts";
+import { flat, green, red } from "../draw/style.ts";
+import type { Ui } from "../ui.ts";
 
 interface Action {
   key: "s" | "i" | "x" | "m" | "shift+m" | "shift+d";

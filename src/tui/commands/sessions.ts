@@ -1,10 +1,11 @@
 /** Moving between sessions. */
-import { Failure } from "../base/errors.ts";
-import type { SessionInfo } from "../protocol/view.ts";
-import type { Composer } from "./composer.ts";
-import { type Choice, pick } from "./dialogs.ts";
-import { dim } from "./style.ts";
-import type { Ui } from "./ui.ts";
+import { Failure } from "../../base/errors.ts";
+import type { SessionInfo } from "../../protocol/view.ts";
+import { type Choice, pick } from "../dialogs/dialogs.ts";
+import { dim, rule } from "../draw/style.ts";
+import type { Composer } from "../prompt/composer.ts";
+import type { Ui } from "../ui.ts";
+import type { CommandContext } from "./context.ts";
 
 const LISTED_MAX = 300;
 const AGES: [unit: string, ms: number][] = [
@@ -66,4 +67,23 @@ export async function resume(ui: Ui, composer: Composer, sessionId: string): Pro
   if (ui.team?.unfinished !== "crashed") return;
   ui.conversation.say("This session was cut off in the middle of a turn. Carrying on.", dim);
   await ui.client.command("divisi/turn/resume", { sessionId });
+}
+
+export async function fork({ ui }: CommandContext): Promise<void> {
+  requireIdle(ui);
+  const source = ui.requireSession("fork");
+  const { session } = await ui.client.command("session/fork", { sessionId: source, excludeItems: true });
+  await ui.switchTo(session.sessionId);
+  ui.conversation.say(`This is now a fork, ${session.sessionId}. The original, ${source}, stays as it was.`, dim);
+}
+
+export async function startAnew({ ui }: CommandContext): Promise<void> {
+  requireIdle(ui);
+  const { team, environment } = ui;
+  // The background host knows a folder only through a session.
+  await ui.switchTo(ui.isAttached ? (await ui.client.command("session/start", {})).session.sessionId : undefined);
+  ui.conversation.print([rule(ui.screen.width, "New session")]);
+  if (team && (team.planMode || team.model !== environment?.model || team.effort !== environment.effort)) {
+    ui.conversation.say("It starts in edit mode, with your default model and effort.", dim);
+  }
 }

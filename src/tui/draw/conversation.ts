@@ -1,6 +1,6 @@
-import { head, tail } from "../base/text.ts";
-import type { Notification } from "../protocol/notifications.ts";
-import type { Item } from "../protocol/view.ts";
+import { head, tail } from "../../base/text.ts";
+import type { Notification } from "../../protocol/notifications.ts";
+import type { Item } from "../../protocol/view.ts";
 import { isSpacious, renderItem, renderProse, renderThought } from "./items.ts";
 import { wholeBlocks } from "./markdown.ts";
 import type { Screen } from "./screen.ts";

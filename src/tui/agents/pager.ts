@@ -1,5 +1,5 @@
 import { matchesKey } from "@earendil-works/pi-tui";
-import { dim, spread } from "./style.ts";
+import { dim, spread } from "../draw/style.ts";
 
 /** A scrolling window on some lines. One that starts at the end follows new lines until the user scrolls up. */
 export class Pager {
