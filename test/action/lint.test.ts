@@ -1,4 +1,4 @@
-/** Lints the action and its example with actionlint, which `.ci/run` installs. */
+/** Lints the action, its example, the workflows and install.sh. `.ci/run` installs the linters. */
 import { describe, expect, test } from "bun:test";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
@@ -18,15 +18,24 @@ function asWorkflow(action: string): string {
   return stringify({ on: { workflow_call: { inputs: typed } }, jobs: { job } });
 }
 
-function lint(action: string, example: string): { exitCode: number; said: string } {
-  const { repo, env } = newWorld({
+interface Verdict {
+  exitCode: number;
+  said: string;
+}
+
+function run(linter: string[], files: Record<string, string>): Verdict {
+  const { repo, env } = newWorld(files);
+  const { exitCode, stdout, stderr } = Bun.spawnSync(linter, { cwd: repo, env });
+  return { exitCode, said: `${stdout}${stderr}` };
+}
+
+function lint(action: string, example: string): Verdict {
+  return run(["actionlint", "-oneline"], {
     "action.yml": action,
     // Only a local action's inputs are checked against its caller.
     ".github/workflows/example.yml": example.replace(/OWNER\/divisi@\S+/, "./"),
     ".github/workflows/steps.yml": asWorkflow(action),
   });
-  const { exitCode, stdout, stderr } = Bun.spawnSync(["actionlint", "-oneline"], { cwd: repo, env });
-  return { exitCode, said: `${stdout}${stderr}` };
 }
 
 describe.skipIf(!Bun.which("actionlint") || !Bun.which("shellcheck"))("actionlint", () => {
@@ -34,7 +43,13 @@ describe.skipIf(!Bun.which("actionlint") || !Bun.which("shellcheck"))("actionlin
     expect(lint(ACTION, EXAMPLE)).toEqual({ exitCode: 0, said: "" });
   });
 
-  test("finds faults planted in either", () => {
+  test("accepts this repository's workflows", () => {
+    const paths = [".github/workflows/ci.yml", ".github/workflows/release.yml"];
+    const files = Object.fromEntries(paths.map((path) => [path, readFileSync(join(CHECKOUT, path), "utf8")]));
+    expect(run(["actionlint", "-oneline"], files)).toEqual({ exitCode: 0, said: "" });
+  });
+
+  test("finds faults planted in the action or the example", () => {
     const action = ACTION.replace("inputs.checks", "inputs.cheks")
       .replace("persist-credentials", "persist-credential")
       .replace("steps.report.", "steps.reprot.")
@@ -45,4 +60,9 @@ describe.skipIf(!Bun.which("actionlint") || !Bun.which("shellcheck"))("actionlin
     const faults = ["cheks", 'persist-credential"', "reprot", "SC2086", "untrusted", "modle", 'input "model"', "tset"];
     for (const fault of faults) expect(said).toContain(fault);
   });
+});
+
+test.skipIf(!Bun.which("shellcheck"))("shellcheck accepts install.sh as POSIX sh", () => {
+  const files = { "install.sh": readFileSync(join(CHECKOUT, "install.sh"), "utf8") };
+  expect(run(["shellcheck", "--shell=sh", "install.sh"], files)).toEqual({ exitCode: 0, said: "" });
 });
