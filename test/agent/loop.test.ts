@@ -1,5 +1,7 @@
 import { expect, test } from "bun:test";
+import { eventStream } from "../support/model-server.ts";
 import { bash, call, edit, requestsOf, resultsOf, solo, together, write } from "../support/script.ts";
+import { chatChunk } from "../support/wire/chat.ts";
 import { linesOf, worlds } from "../support/world.ts";
 
 const makeWorld = worlds();
@@ -17,6 +19,17 @@ test("reads run side by side, a write runs alone, and results keep their order",
   expect(resultsOf(server).join("|")).toMatch(/alpha.*\|.*b\.txt.*\|.*\|.*gamma/s);
   const [first, second] = server.requests;
   expect(second?.body.messages.slice(0, first?.body.messages.length)).toEqual(first?.body.messages);
+});
+
+test("two calls with one index and no id both run, though the reply ends with `stop`", async () => {
+  const world = makeWorld();
+  const chunkFor = (path: string) =>
+    chatChunk({
+      tool_calls: [{ index: 0, function: { name: "write_file", arguments: JSON.stringify({ path, content: path }) } }],
+    });
+  world.model(solo(() => eventStream([chunkFor("a"), chunkFor("b"), chatChunk({}, "stop")])));
+  await world.ok(["exec", "go"]);
+  expect([world.read("a"), world.read("b")]).toEqual(["a", "b"]);
 });
 
 test("a call that cannot be understood runs nothing, and the model is told why", async () => {

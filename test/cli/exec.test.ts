@@ -1,7 +1,11 @@
 import { expect, test } from "bun:test";
 import * as fs from "node:fs";
 import { join } from "node:path";
+import { httpError, inTurn } from "../models/harness.ts";
+import { brokenOff, never } from "../protocol/harness.ts";
+import { eventStream, type Script } from "../support/model-server.ts";
 import { bash, call, resultsOf, solo, spawn, team, wait, write } from "../support/script.ts";
+import { data } from "../support/wire/format.ts";
 import { DIVISI, hasSandbox, linesOf, worlds } from "../support/world.ts";
 
 const makeWorld = worlds();
@@ -132,4 +136,26 @@ test("with --no-children the lead is neither offered children nor told of them",
   await world.ok(["exec", "--no-children", "go"]);
   expect(server.requests[0]?.raw).not.toMatch(/subagent_|workflow_run/);
   expect(server.requests[0]?.system).toContain("Finish with");
+});
+
+test.each<[string, Script, object, RegExp]>([
+  ["an error inside a 200", () => eventStream([data({ error: { message: "Fell over" } })]), {}, /Fell over/],
+  ["a 429 for two days", httpError(429, "Weekly limit", { "retry-after": "172800" }), {}, /resets at .* UTC/],
+  ["no first token", never, { firstTokenSeconds: 0.1 }, /timeouts.firstTokenSeconds/],
+  ["no progress", (request) => brokenOff(request, "Half"), { progressSeconds: 0.1 }, /timeouts.progressSeconds/],
+])("%s exits with 1 and the cause, and the turn can be continued", async (_, script, timeouts, cause) => {
+  const world = makeWorld();
+  world.settings({ retries: 0, timeouts });
+  world.model(script);
+  expect(await world.run(["exec", "go"])).toMatchObject({ code: 1, stdout: "", stderr: expect.stringMatching(cause) });
+  world.settings({});
+  world.model(solo("Back."));
+  expect((await world.ok(["exec", "--continue"])).stdout).toBe("Back.\n");
+});
+
+test("the user is told of a wait for a rate limit, and of a server that seems to cut the prompt", async () => {
+  const world = makeWorld();
+  const limited = httpError(429, "Slow down", { "retry-after-ms": "1" });
+  world.model(inTurn(limited, { text: "Done.", usage: { input: 2000, output: 1 } }));
+  expect((await world.ok(["exec", "word ".repeat(12_000)])).stderr).toMatch(/rate limited.*silently truncating/s);
 });

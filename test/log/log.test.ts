@@ -67,6 +67,12 @@ test("zero bytes anywhere cost only the records that they cover, with a warning"
       file.bytes.fill(0, from, Math.min(file.bytes.length, from + length));
       expect(read().events).toEqual(events.filter((_, index) => file.bytes.includes(lines[index]!)));
       expect(read().damage.length).toBeGreaterThan(0);
+
+      const { events: intact, position } = read();
+      const next = new LogWriter(place, position);
+      const added = next.append({ agent: "lead", type: "session.named", name: "next" }, 0);
+      await next.flush();
+      expect(read().events).toEqual([...intact, added]);
     }),
     SEEDED,
   ));

@@ -6,11 +6,13 @@ import { MESSAGE_BYTES_MAX } from "../../src/mcp/wire.ts";
 import type { StdioServer } from "../../src/settings/servers.ts";
 import { sleeper } from "../sandbox/processes.ts";
 import { mailEntry } from "../support/mcp/entries.ts";
-import { eventually } from "../support/world.ts";
+import { bash, call, resultsOf, solo } from "../support/script.ts";
+import { eventually, worlds } from "../support/world.ts";
 import { callOnce, failureOf, never, rigs, textOf } from "./harness.ts";
 import { received, unruly } from "./unruly.ts";
 
 const newRig = rigs();
+const makeWorld = worlds();
 
 function setUp(settings?: Partial<StdioServer>) {
   const rig = newRig();
@@ -58,6 +60,20 @@ test("a death in mid-call fails the call, and the next reconnects without repeat
   expect(textOf(await rig.call("odd", "hello"))).toStartWith("hello");
   expect(calls()).toEqual(["die", "hello"]);
   expect(rig.launches.map(({ released }) => released)).toEqual([true, false]);
+});
+
+test("a session goes on past one server that never starts and another that dies in a call", async () => {
+  const world = makeWorld();
+  const hung = sleeper();
+  const TOOLS = JSON.stringify([{ name: "die" }, { name: "hello" }]);
+  world.settings({
+    mcpServers: { hung: { command: "sh", args: ["-c", hung.command], startSeconds: 0.2 }, odd: unruly({ TOOLS }) },
+    rules: { allow: [{ tool: "odd/*" }] },
+  });
+  const server = world.model(solo(call("mcp__odd__die"), call("mcp__odd__hello"), bash("echo fine")));
+  expect((await world.ok(["exec", "go"])).stderr).toContain("did not start within");
+  expect(resultsOf(server)).toEqual([expect.stringContaining("may have run"), expect.stringMatching(/^hello/), "fine"]);
+  await eventually(() => hung.count() === 0);
 });
 
 test("a late call is cancelled at the server, which is replaced only if it has stopped answering", async () => {

@@ -1,5 +1,17 @@
 import { expect, test } from "bun:test";
-import { bash, merge, requestsOf, resultsOf, send, solo, spawn, team, wait, write } from "../support/script.ts";
+import {
+  bash,
+  merge,
+  requestsOf,
+  resultsOf,
+  send,
+  solo,
+  spawn,
+  team,
+  together,
+  wait,
+  write,
+} from "../support/script.ts";
 import { worlds } from "../support/world.ts";
 
 const makeWorld = worlds();
@@ -50,6 +62,15 @@ test.each([
     1,
     expect.stringContaining(`budget of ${shown} is spent`),
   ]);
+});
+
+test("what a child spends counts against the session, and stops the lead too", async () => {
+  const world = makeWorld();
+  const costly = { ...write("a", "x"), usage: { input: 1_000_000, output: 1 } };
+  const server = world.model(team({ lead: [together(spawn("kid"), wait())], kid: [costly] }));
+  const { code, stderr } = await world.run(["exec", "--budget", "tokens=500000", "go"]);
+  expect([code, stderr]).toEqual([1, expect.stringMatching(/budget of .* tokens is spent/)]);
+  expect(server.requests).toHaveLength(2);
 });
 
 test("time counts while a turn is at work, and a rewind refunds nothing", async () => {

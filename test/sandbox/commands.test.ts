@@ -54,15 +54,21 @@ describe.each([
     await eventually(() => count() === 0);
   });
 
-  testHere("endless output is capped everywhere, and the timeout still kills it", async () => {
-    const workspace = await home();
-    const options = { timeoutMs: 1000, spillOverChars: 1000 };
-    const { ending, output, spill } = await runIn(workspace, "trap '' TERM; echo first; yes", options);
-    expect(ending).toBe("timeout");
-    expect(output).toMatch(/^first\ny\n.*left out.*y\s*$/s);
-    expect(output.length).toBeLessThan(140_000);
-    expect(fs.statSync(locate(workspace.view, spill?.path ?? "").hostPath).size).toBeLessThanOrEqual(8 * 1024 * 1024);
-  });
+  testHere(
+    "endless output is capped everywhere, and the timeout still kills it and a stubborn grandchild",
+    async () => {
+      const workspace = await home();
+      const options = { timeoutMs: 1000, spillOverChars: 1000 };
+      const { command, count } = sleeper();
+      const script = `trap '' TERM; (${SETSID} ${command} &); echo first; yes`;
+      const { ending, output, spill } = await runIn(workspace, script, options);
+      expect(ending).toBe("timeout");
+      expect(output).toMatch(/^first\ny\n.*left out.*y\s*$/s);
+      expect(output.length).toBeLessThan(140_000);
+      expect(fs.statSync(locate(workspace.view, spill?.path ?? "").hostPath).size).toBeLessThanOrEqual(8 * 1024 * 1024);
+      await eventually(() => count() === 0);
+    },
+  );
 
   testHere("commands do not outlive a Divisi that is killed", async () => {
     const world = makeWorld();
@@ -87,6 +93,14 @@ test("the model gets both ends of long output, and the log stays small", async (
   await world.ok(["exec", "go"]);
   expect(resultsOf(server)[0]).toMatch(/^1\n2\n.*\n3000000\n\[The first 8 MB of the output is in /s);
   expect(JSON.stringify(await world.events()).length).toBeLessThan(100_000);
+});
+
+test("long output is never cut inside an emoji", async () => {
+  const world = makeWorld({ emoji: "😀".repeat(100_000) });
+  // The padding moves both cuts by one byte, and by one half of a surrogate pair.
+  const server = world.model(solo(bash("cat emoji"), bash("printf a; cat emoji; printf a")));
+  await world.ok(["exec", "go"]);
+  expect(resultsOf(server)).toEqual(Array(2).fill(expect.stringMatching(/^a?(😀)+\n\[.*left out.*\]\n(😀)+a?\n/u)));
 });
 
 test("commands go on when their folder is replaced by a link, and nothing is made where that leads", async () => {

@@ -3,6 +3,7 @@ import { availableParallelism } from "node:os";
 import {
   bash,
   call,
+  edit,
   merge,
   requestsOf,
   resultsOf,
@@ -139,7 +140,10 @@ test("a child that fails is reported with the cause, its findings and its diff",
         () => Response.json({ error: { message: "Content refused" } }, { status: 400 }),
       ],
       looping: Array(20).fill(read("README.md")),
-      endless: Array.from({ length: 20 }, (_, index) => read(`${index}.txt`)),
+      endless: [
+        { ...write("b.txt", "b\n"), text: "It may be in b.txt." },
+        ...Array.from({ length: 20 }, (_, index) => read(`${index}.txt`)),
+      ],
     }),
   );
   await world.ok(["exec", "go"]);
@@ -147,7 +151,7 @@ test("a child that fails is reported with the cause, its findings and its diff",
   const [refused, looping, endless] = resultsOf(server).at(-1)?.split("\n## ") ?? [];
   expect(refused).toMatch(/FAILED.*Content refused.*1 file changed.*The bug is in a\.txt/s);
   expect(looping).toMatch(/FAILED.*same calls/);
-  expect(endless).toMatch(/FAILED.*limit of 10 steps/);
+  expect(endless).toMatch(/FAILED.*limit of 10 steps.*1 file changed.*It may be in b\.txt/s);
 });
 
 test("unmerged work is named at exit, with a command that checks and lands it", async () => {
@@ -165,4 +169,25 @@ test("unmerged work is named at exit, with a command that checks and lands it", 
   expect(await world.run(bad, { env })).toMatchObject({ code: 1, stdout: expect.stringContaining("bad: not merged") });
   expect(Object.keys(world.files())).toEqual(["README.md", "good.txt"]);
   expect(world.branches()).toEqual([expect.stringMatching(/\/bad$/)]);
+});
+
+test("a turn's 257th child is refused", async () => {
+  const world = makeWorld();
+  world.model(team({ lead: [spawn(...Array.from({ length: 257 }, (_, index) => `c${index}`))], c0: [never] }));
+  const { stdout } = await world.run(["exec", "--json", "--max-agents", "1", "--max-steps", "1", "go"]);
+  expect(linesOf(stdout).filter(({ type }) => type === "child.spawned")).toHaveLength(256);
+  expect(stdout).toContain("One turn may spawn 256 children");
+});
+
+test("a name beyond ASCII is edited, shown in a diff, merged and rewound", async () => {
+  const path = "报告 é.txt";
+  const world = makeWorld({ [path]: "old\n" });
+  const lead = [spawn("one"), wait(), call("subagent_diff", { name: "one", path }), merge("one")];
+  const server = world.model(team({ lead, one: [edit(path, "old", "new")] }));
+  await world.ok(["exec", "go"]);
+  expect(resultsOf(server).slice(1)).toEqual(Array(3).fill(expect.stringContaining(path)));
+  expect(resultsOf(server)[2]).toContain("-old\n+new");
+  expect(world.files()).toEqual({ [path]: "new\n" });
+  await world.ok(["rewind", "--to", (await world.json(["rewind", "--list"]))[0].id]);
+  expect(world.files()).toEqual({ [path]: "old\n" });
 });

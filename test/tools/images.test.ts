@@ -1,8 +1,10 @@
 import { expect, test } from "bun:test";
+import * as fs from "node:fs";
+import { dirname, join } from "node:path";
 import type { Message } from "../../src/log/messages.ts";
 import { toPrompt } from "../../src/models/prompt.ts";
 import { answered, connect, HELLO, MODELS } from "../models/harness.ts";
-import { call, resultsOf, solo, together } from "../support/script.ts";
+import { askerOf, call, resultsOf, solo, together } from "../support/script.ts";
 import { worlds } from "../support/world.ts";
 import { workspaces } from "./files/workspace.ts";
 
@@ -80,4 +82,39 @@ test("an image that was read is still there after a resume, and the session repl
   await world.ok(["replay"]);
   expect(resultsOf(server)).toEqual(["shot.png is a PNG image of 4x2 pixels."]);
   expect(server.requests.map(({ raw }) => raw.includes("data:image/png"))).toEqual([false, true, true]);
+});
+
+test("a huge line, a binary and a web page named .png leave the next request small, and free of images", async () => {
+  const files = { "a.min.js": "x".repeat(2_000_000), "b.bin": "x\0".repeat(500_000), "c.png": "<html>x</html>" };
+  const world = makeWorld(files);
+  const reads = Object.keys(files).map((path) => call("read_file", { path }));
+  const server = world.model(solo(together(...reads, call("search", { pattern: "x" })), "Read."));
+  expect((await world.ok(["exec", "go"])).stdout).toBe("Read.\n");
+  expect(resultsOf(server)).toEqual(
+    ["clipped", "a binary file", "<html>", "clipped"].map((text) => expect.stringContaining(text)),
+  );
+  expect(server.requests[1]?.raw).not.toContain("image_url");
+  expect(server.requests[1]?.raw.length).toBeLessThan(30_000);
+});
+
+test("after 200 compactions a screenshot is stored once, a resume loads little, and the list reads no log", async () => {
+  const world = makeWorld({ "shot.png": await noise(32, 32).png().buffer() });
+  world.settings({ maxSteps: 5000 });
+  let [summaries, step] = [0, 0];
+  const server = world.model((request) => {
+    if (askerOf(request) === "summary") return { text: `Notes ${++summaries}` };
+    const look = call("read_file", { path: "shot.png", limit: ++step });
+    return summaries < 200 ? { ...look, text: "thought ".repeat(1200) } : { text: "Done." };
+  });
+  await world.ok(["exec", "go"], { env: { DIVISI_CONTEXT_WINDOW: "8000" } });
+
+  const [{ id, path }] = await world.json(["sessions"]);
+  const unpacked = (file: string) => Bun.zstdDecompressSync(fs.readFileSync(file)).toString();
+  // The model wrote over 2 MB, and a resume loads the checkpoint.
+  expect(unpacked(join(world.home, ".cache/divisi/checkpoints", id)).length).toBeLessThan(100_000);
+  const image = /base64,([^"]+)/.exec(server.requests.at(-1)?.raw ?? "")?.[1] ?? "no image was sent";
+  const blobs = [...new Bun.Glob("blobs/*").scanSync({ cwd: dirname(path), absolute: true })].map(unpacked);
+  expect([world.read(path), ...blobs].join().split(image)).toHaveLength(2);
+  world.write({ [path]: "not a log" });
+  expect(await world.json(["sessions"])).toMatchObject([{ title: "go", turns: 1 }]);
 });

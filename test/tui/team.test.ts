@@ -39,7 +39,7 @@ test("four children are steered, paused, stopped and refused from the command ce
   terminal.type("s");
   await terminal.sees("Message to alpha");
   terminal.submit("Use tabs");
-  await terminal.sees("Sent to alpha.");
+  await terminal.sees("Sent to alpha.", /beta +working/, /gamma +working/);
   alpha.release();
   await select(terminal, "beta");
   terminal.type("i");
@@ -65,7 +65,7 @@ test("four children are steered, paused, stopped and refused from the command ce
 test("a child's transcript and diff are live, and its work is merged or discarded by hand", async () => {
   const world = makeWorld({ two: `${Array.from({ length: 20 }, (_, at) => `line ${at + 1}`).join("\n")}\n` });
   const second = held(edit("two", "line 12", "second"));
-  world.model(
+  const model = world.model(
     team({
       lead: [spawn("keep", "drop"), wait(), "Yours to merge.", "Still yours."],
       keep: [write("one", "first\n"), second, "Wrote both."],
@@ -79,8 +79,14 @@ test("a child's transcript and diff are live, and its work is merged or discarde
   await select(terminal, "keep");
   terminal.type(KEY.enter);
   await terminal.sees("keep transcript", "Write one");
+  await terminal.until(() => requestsOf(model, "keep").length === 2);
+  terminal.type("s");
+  await terminal.sees("Message to keep");
+  terminal.submit("Mind line 12");
+  await terminal.sees("Sent to keep.");
   second.release();
   await terminal.sees("Edit two", "Wrote both.");
+  expect(requestsOf(model, "keep")[2]?.messages.at(-1)?.text).toContain("Mind line 12");
   terminal.type("d");
   await terminal.sees("keep diff", "+first", "+second", "finished");
   expect(terminal.masked.replace(/\S+ tokens/, "N tokens")).toMatchSnapshot();

@@ -129,9 +129,14 @@ test("no identity, broken signing and rejecting hooks stop a commit on the user'
   }
   await mergeOne(world, "echo work > new");
   expect(world.read("hooked")).toBeUndefined();
-  const server = world.model(solo(bash("git add new; git -c user.name=A -c user.email=a@b commit -m New")));
+  const commit = "git -c user.name=A -c user.email=a@b commit -m New";
+  const server = world.model(
+    solo(bash("git add new; git commit --no-verify -m New"), bash(commit), bash(`${commit} --no-verify`)),
+  );
   await world.ok(["exec", "commit"]);
-  expect(resultsOf(server)[0]).toContain("pre-commit says no");
+  expect(resultsOf(server)).toEqual(
+    ["identity unknown", "pre-commit says no", "failed to sign"].map((text) => expect.stringContaining(text)),
+  );
   expect(world.read("new")).toBe("work\n");
 });
 
