@@ -30,8 +30,8 @@ const HOOK = z.looseObject({
 const ENTRIES = {
   mcpServers: z.optional(z.record(z.string(), z.union([STDIO_SERVER, HTTP_SERVER]))),
   hooks: z.optional(
-    z.record(
-      z.string().check(z.regex(new RegExp(`^(${HOOK_EVENTS.join("|")})$`))),
+    z.partialRecord(
+      z.enum(HOOK_EVENTS),
       z.array(z.looseObject({ matcher: z.optional(z.string()), hooks: z.array(HOOK) })),
     ),
   ),
