@@ -12,6 +12,16 @@ export function syncPath(path: fs.PathLike): void {
   }
 }
 
+/** The same, without holding up the process. */
+export async function syncFile(path: string): Promise<void> {
+  const fd = fs.openSync(path, "r");
+  try {
+    await new Promise<void>((resolve, reject) => fs.fsync(fd, (error) => (error ? reject(error) : resolve())));
+  } finally {
+    fs.closeSync(fd);
+  }
+}
+
 /** Gives a replacement the permissions and, where allowed, the owner of the file that it replaces. */
 export function inheritAccess(replacement: fs.PathLike, old: fs.Stats, mode = old.mode): void {
   try {

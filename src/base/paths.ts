@@ -32,3 +32,7 @@ export function isWithin(folder: string, path: string): boolean {
 }
 
 export const credentialsPath = ({ config }: Folders): string => join(config, "credentials.json");
+
+export function outermost(paths: readonly string[]): string[] {
+  return [...new Set(paths)].filter((path) => !paths.some((other) => other !== path && isWithin(other, path)));
+}

@@ -1,6 +1,6 @@
 import * as fs from "node:fs";
 import { dirname } from "node:path";
-import { promisify } from "node:util";
+import { syncFile } from "../base/atomic-file.ts";
 import { unlessMissing } from "../base/errors.ts";
 
 /** All that the log asks of a disk. Nothing written is durable until it has been synced. */
@@ -14,8 +14,6 @@ export interface Disk {
   /** Makes a file, or the names in a folder, durable. */
   sync(path: string): Promise<void>;
 }
-
-const fsync = promisify(fs.fsync);
 
 function readRange(path: string, offset: number, length: number): Buffer {
   const fd = fs.openSync(path, "r");
@@ -40,12 +38,5 @@ export const realDisk: Disk = {
     fs.writeFileSync(draft, bytes, { mode: 0o600 });
     fs.renameSync(draft, path);
   },
-  async sync(path) {
-    const fd = fs.openSync(path, "r");
-    try {
-      await fsync(fd);
-    } finally {
-      fs.closeSync(fd);
-    }
-  },
+  sync: syncFile,
 };

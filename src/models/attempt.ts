@@ -2,12 +2,12 @@ import type { LanguageModelV3StreamPart, LanguageModelV3Usage } from "@ai-sdk/pr
 import { formatDuration } from "../base/text.ts";
 import type { ModelRequest, ReplyPart } from "../log/messages.ts";
 import type { Credentials } from "./access.ts";
-import { loadDriver } from "./drivers.ts";
+import { openStream } from "./drivers.ts";
 import { type CallOptions, ModelError } from "./model.ts";
 import { ReplyBuilder } from "./reply-builder.ts";
 import type { ModelChoice } from "./select.ts";
 import { Rejection, Transport } from "./transport.ts";
-import { driverOptions, type Tuning } from "./tuning.ts";
+import type { Tuning } from "./tuning.ts";
 
 export interface Connection {
   choice: ModelChoice;
@@ -47,7 +47,6 @@ export async function attempt(
   tuning: Tuning,
   call: CallOptions,
 ): Promise<Streamed> {
-  const options = driverOptions(choice, request, tuning);
   const stop = new AbortController();
   const signal = AbortSignal.any([call.signal, stop.signal]);
   const flood = (): void =>
@@ -59,12 +58,10 @@ export async function attempt(
     timer = setTimeout(expire, Math.min(withinMs, TIMER_MS_MAX));
   };
   const transport = new Transport(proxy, flood);
-  const reply = new ReplyBuilder(options.includeRawChunks === true);
+  const reply = new ReplyBuilder((choice.wire ?? "chat") === "chat");
   try {
-    const driver = await loadDriver(choice, credentials, tuning, transport.fetch);
     expectOutput(firstTokenMs, "firstTokenSeconds");
-    const { stream } = await driver.doStream({ ...options, abortSignal: signal });
-    for await (const event of stream) {
+    for await (const event of await openStream({ choice, credentials, request, tuning, transport, signal })) {
       signal.throwIfAborted();
       if (event.type === "error") throw event.error;
       if (event.type === "finish") return conclude(choice.name, reply, event);

@@ -1,11 +1,19 @@
-/** Loads the one library that a wire format needs. The address and key are always given, or it would look for its own. */
-import type { LanguageModelV3 } from "@ai-sdk/provider";
+/**
+ * Speaks a model's wire format. Chat Completions is Divisi's own, for speed; each other format loads one library, and
+ * is always given the address and key, or it would look for its own.
+ */
+import type { LanguageModelV3, LanguageModelV3StreamPart } from "@ai-sdk/provider";
+import { version } from "../../package.json";
+import type { ModelRequest } from "../log/messages.ts";
 import type { Credentials } from "./access.ts";
-import { chatUsage, fitChatBody } from "./chat-dialects.ts";
+import { encodeChat } from "./chat/body.ts";
+import { readChat } from "./chat/stream.ts";
 import { baseUrlOf, type ModelChoice } from "./select.ts";
-import type { Tuning } from "./tuning.ts";
+import type { Transport } from "./transport.ts";
+import { driverOptions, type Tuning } from "./tuning.ts";
 
 type Body = Record<string, unknown>;
+type Send<Reply> = (url: string, init: RequestInit) => Promise<Reply>;
 
 /** Stands for no key with a library that insists on one. It is never sent. */
 const NO_KEY = "none";
@@ -17,13 +25,13 @@ function forVertex(url: string, { model, ...body }: Body): [string, Body] {
 }
 
 /** Adds to each request what the libraries have no option for. */
-function amending(choice: ModelChoice, { key, aws }: Credentials, send: typeof fetch): typeof fetch {
+function amending<Reply>(choice: ModelChoice, { key, aws }: Credentials, send: Send<Reply>): Send<Reply> {
   const { provider, wire = "chat", apiKey, extraBody } = choice;
   const isVertexClaude = provider === "vertex" && wire === "messages";
-  // A signature covers the body, and the other two formats take extra members through their library.
+  // A signature covers the body, so Bedrock takes extra members through its library. Chat has them already.
   const extra = wire === "converse" || wire === "chat" ? undefined : extraBody;
   const isBearer = key && (!apiKey || isVertexClaude) && ["vertex", "azure"].includes(provider);
-  return ((url: string, init: RequestInit): Promise<Response> => {
+  return (url, init) => {
     const headers = new Headers(init.headers);
     if (isBearer || !(key || aws))
       for (const name of ["authorization", "x-api-key", "x-goog-api-key"]) headers.delete(name);
@@ -33,18 +41,49 @@ function amending(choice: ModelChoice, { key, aws }: Credentials, send: typeof f
     const whole = { ...JSON.parse(String(init.body)), ...extra };
     const [target, body] = isVertexClaude ? forVertex(url, whole) : [url, whole];
     return send(target, { ...init, headers, body: JSON.stringify(body) });
-  }) as typeof fetch;
+  };
 }
 
-export async function loadDriver(
+export interface Exchange {
+  choice: ModelChoice;
+  credentials: Credentials;
+  request: ModelRequest;
+  tuning: Tuning;
+  transport: Transport;
+  signal: AbortSignal;
+}
+
+/** Sends the request, and resolves with its reply's events once they begin. */
+export async function openStream(exchange: Exchange): Promise<AsyncIterable<LanguageModelV3StreamPart>> {
+  const { choice, credentials, request, tuning, transport, signal } = exchange;
+  const { wire = "chat", provider } = choice;
+  if (wire !== "chat") {
+    const driver = await loadDriver(choice, wire, credentials, transport.fetch);
+    return (await driver.doStream({ ...driverOptions(choice, request, tuning), abortSignal: signal })).stream;
+  }
+  const base = baseUrlOf(choice).replace(/\/$/, "") + (provider === "vertex" ? "/endpoints/openapi" : "");
+  const headers = {
+    ...(credentials.key && { authorization: `Bearer ${credentials.key}` }),
+    "content-type": "application/json",
+    "user-agent": `divisi/${version}`,
+  };
+  const init = { method: "POST", headers, body: encodeChat(choice, request, tuning), signal };
+  return readChat(await amending(choice, credentials, transport.send)(`${base}/chat/completions`, init));
+}
+
+async function loadDriver(
   choice: ModelChoice,
+  wire: Exclude<NonNullable<ModelChoice["wire"]>, "chat">,
   credentials: Credentials,
-  tuning: Tuning,
   send: typeof fetch,
 ): Promise<LanguageModelV3> {
-  const { id, provider, wire = "chat" } = choice;
+  const { id, provider } = choice;
   const { key, aws } = credentials;
-  const settings = { baseURL: baseUrlOf(choice), apiKey: key, fetch: amending(choice, credentials, send) };
+  const settings = {
+    baseURL: baseUrlOf(choice),
+    apiKey: key,
+    fetch: amending(choice, credentials, send) as typeof fetch,
+  };
   const onVertex = (path: string): string => settings.baseURL + (provider === "vertex" ? path : "");
   switch (wire) {
     case "messages":
@@ -62,17 +101,6 @@ export async function loadDriver(
       return createAmazonBedrock({ ...settings, ...aws, apiKey: aws ? "" : key || NO_KEY, region: choice.aws?.region })(
         id,
       );
-    }
-    case "chat": {
-      const { createOpenAICompatible } = await import("@ai-sdk/openai-compatible");
-      return createOpenAICompatible({
-        ...settings,
-        baseURL: onVertex("/endpoints/openapi"),
-        name: "compat",
-        includeUsage: true,
-        convertUsage: provider === "compat" ? undefined : chatUsage,
-        transformRequestBody: (body) => fitChatBody(body, choice, tuning),
-      })(id);
     }
   }
 }

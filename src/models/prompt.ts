@@ -32,15 +32,16 @@ function withImages(text: string, images: readonly Image[]): UserContent {
 
 /**
  * What a message becomes depends only on it and the messages before it, so a longer conversation extends the prompt
- * of a shorter one. Reasoning and signatures are kept only in the replies of the model named `reader`.
+ * of a shorter one. Reasoning and signatures are kept only in the replies of the model named `reader`. With the `ids`
+ * of an earlier call, it goes on from where that ended.
  */
 export function toPrompt(
   messages: readonly Message[],
   reader: string | undefined,
   omitsImages = false,
+  ids = new CallIds(),
 ): LanguageModelV3Prompt {
   const prompt: LanguageModelV3Prompt = [];
-  const ids = new CallIds();
   const held: UserContent = [];
   for (const [index, message] of messages.entries()) {
     if (message.role === "assistant") {
@@ -115,7 +116,7 @@ function parseObject(json: string): object {
 }
 
 /** A model gets its own ids back. Others, and repeats, become nine letters and digits, which every provider accepts. */
-class CallIds {
+export class CallIds {
   readonly #sent = new Set<string>();
   readonly #latest = new Map<string, string>();
 

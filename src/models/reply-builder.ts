@@ -1,7 +1,7 @@
 import type { LanguageModelV3StreamPart, SharedV3ProviderMetadata } from "@ai-sdk/provider";
 import type { CallPart, ReplyPart, TextPart } from "../log/messages.ts";
-import { ChatCalls } from "./chat-calls.ts";
-import { ReasoningDetails } from "./chat-dialects.ts";
+import { ChatCalls } from "./chat/calls.ts";
+import { ReasoningDetails } from "./chat/dialects.ts";
 
 /** Gathers a stream's events into the parts of a reply, in the order in which they began. */
 export class ReplyBuilder {

@@ -26,7 +26,24 @@ export class Transport {
     this.#onFlood = onFlood;
   }
 
+  /** Resolves with the reply's body. */
+  readonly send = async (url: string, init: RequestInit): Promise<AsyncIterable<Uint8Array>> =>
+    (await this.#exchange(url, init)).body;
+
+  /** The same, for a library. */
   readonly fetch = (async (url: string, init: RequestInit): Promise<Response> => {
+    const { body, headers } = await this.#exchange(url, init);
+    return new Response(body, { headers });
+  }) as typeof fetch;
+
+  /** What a server sent with a 200 in place of an event stream: an error object, say, or a login page. */
+  strayBody(): string | undefined {
+    const text = this.#openingText().trim();
+    // Bedrock's frames are binary, and name their kind in a header.
+    return text && !/^(data|event)?:|:message-type/m.test(text) ? text : undefined;
+  }
+
+  async #exchange(url: string, init: RequestInit): Promise<{ body: AsyncIterable<Uint8Array>; headers: Headers }> {
     const response = await fetch(url, {
       ...init,
       proxy: this.#proxy ? { url: this.#proxy, respectNoProxy: false } : false,
@@ -35,24 +52,17 @@ export class Transport {
       // A redirect would carry the key to a host that the user never named.
       redirect: "manual",
     });
-    const body = response.body?.pipeThrough(
-      new TransformStream<Uint8Array, Uint8Array>({
-        transform: (chunk, stream) => {
-          this.#count(chunk);
-          stream.enqueue(chunk);
-        },
-      }),
-    );
-    if (response.ok) return new Response(body ?? "", { headers: response.headers });
-    for await (const _ of body ?? []) if (this.#bytes >= ERROR_BYTES_MAX) break;
+    const body = this.#counted(response);
+    if (response.ok) return { body, headers: response.headers };
+    for await (const _ of body) if (this.#bytes >= ERROR_BYTES_MAX) break;
     throw new Rejection(this.#openingText(), response.status, response.headers);
-  }) as typeof fetch;
+  }
 
-  /** What a server sent with a 200 in place of an event stream: an error object, say, or a login page. */
-  strayBody(): string | undefined {
-    const text = this.#openingText().trim();
-    // Bedrock's frames are binary, and name their kind in a header.
-    return text && !/^(data|event)?:|:message-type/m.test(text) ? text : undefined;
+  async *#counted({ body }: Response): AsyncGenerator<Uint8Array> {
+    for await (const chunk of body ?? []) {
+      this.#count(chunk);
+      yield chunk;
+    }
   }
 
   #count(chunk: Uint8Array): void {

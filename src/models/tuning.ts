@@ -47,7 +47,6 @@ export function driverOptions(choice: ModelChoice, request: ModelRequest, tuning
     tools: request.tools.length > 0 ? request.tools.map((tool) => ({ ...toTool(tool), strict })) : undefined,
     maxOutputTokens: tuning.outputTokens,
     providerOptions: providerOptions(choice, tuning),
-    includeRawChunks: wire === "chat",
   };
 }
 
@@ -76,7 +75,7 @@ function providerOptions(choice: ModelChoice, { effort, cacheKey }: Tuning): Sha
       return { bedrock: { reasoningConfig, additionalModelRequestFields: extraBody as Options } };
     }
     case "chat":
-      return { compat: { reasoningEffort: effort, ...(extraBody as Options) } };
+      return {};
   }
 }
 

@@ -8,7 +8,7 @@ import type { Shell } from "../sandbox/shell.ts";
 import type { View } from "../sandbox/view.ts";
 import { applyChanges, contentOf, findObstacles, modeOf } from "./apply.ts";
 import type { Git } from "./git.ts";
-import type { Snapshotter } from "./snapshotter.ts";
+import type { Snapshotter } from "./snapshot/snapshotter.ts";
 import type { Store } from "./store.ts";
 import type { Snapshot, Workspace } from "./workspace.ts";
 
@@ -83,6 +83,7 @@ export class Folder implements Workspace {
   }
 
   async isUncovered(path: string): Promise<boolean> {
+    if (this.#parts.snapshotter.covers(path)) return false;
     const git = await this.#parts.snapshotter.git();
     if (fs.existsSync(join(this.#parts.root, path)))
       return (await git.fields(["ls-files", "-z", "--", path])).length === 0;
@@ -91,6 +92,12 @@ export class Folder implements Workspace {
       env: { GIT_LITERAL_PATHSPECS: "0" },
     });
     return code !== 1;
+  }
+
+  /** Ends its commands, and its watch. It can still be snapshotted. */
+  async close(): Promise<void> {
+    await this.shell.stop();
+    this.#parts.snapshotter.close();
   }
 
   writeFile(hostPath: string, content: Uint8Array): void {

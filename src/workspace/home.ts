@@ -2,7 +2,7 @@ import * as fs from "node:fs";
 import { join } from "node:path";
 import { unlessMissing } from "../base/errors.ts";
 import { digest } from "../base/hash.ts";
-import { isWithin } from "../base/paths.ts";
+import { isWithin, outermost } from "../base/paths.ts";
 import { removeTree } from "../base/remove.ts";
 import { Guard, type GuardOptions } from "../sandbox/guard.ts";
 import { ProcessShell } from "../sandbox/shell.ts";
@@ -10,7 +10,7 @@ import { followLinks, type Mount, type View } from "../sandbox/view.ts";
 import { Folder } from "./folder.ts";
 import { madeFolder, type Project } from "./project.ts";
 import type { Repository } from "./repository.ts";
-import { Snapshotter } from "./snapshotter.ts";
+import { Snapshotter } from "./snapshot/snapshotter.ts";
 
 /** Writing to these would run a command's code later, outside the sandbox. */
 const PROTECTED_IN_GIT = ["hooks", "config", "config.worktree", "commondir"];
@@ -37,10 +37,6 @@ function guardedPaths({ root, gitDir, commonDir }: Repository): string[] {
     ...[".divisi", ".mcp.json"].map((name) => join(root, name)),
   ];
   return gitDir === join(root, ".git") ? paths : [...paths, join(root, ".git")];
-}
-
-function outermost(paths: readonly string[]): string[] {
-  return [...new Set(paths)].filter((path) => !paths.some((other) => other !== path && isWithin(other, path)));
 }
 
 function homeView(project: Project, guarded: readonly string[], temp: string): View {
@@ -87,10 +83,11 @@ export function openHome(project: Project): { folder: Folder; close(): Promise<v
   const shell = new ProcessShell({ sandbox: options.sandbox, view, env: options.env, temp, guard });
   const { excludes, origins } = project;
   const snapshotter = new Snapshotter(store, { root, index, excludes, userGit: git, origins });
+  const folder = new Folder({ store, root, staging, snapshotter, view, shell, notes: [] });
   return {
-    folder: new Folder({ store, root, staging, snapshotter, view, shell, notes: [] }),
+    folder,
     async close(): Promise<void> {
-      await shell.stop();
+      await folder.close();
       guard?.close();
       unlessMissing(() => fs.renameSync(index, sharedIndex));
       await removeTree(staging);

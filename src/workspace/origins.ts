@@ -13,29 +13,39 @@ export function originsFolder(store: Store): string {
 /** A branch built on a later commit would undo that commit, because its snapshot does not have it. */
 export class Origins {
   readonly #path: string;
+  readonly #head: () => Promise<string | undefined>;
+  #noted = 0;
 
-  constructor(store: Store, session: string) {
+  constructor(store: Store, session: string, head: () => Promise<string | undefined>) {
     this.#path = join(originsFolder(store), session);
+    this.#head = head;
   }
 
-  note(tree: string, commit: string): void {
-    const entries = this.#entries();
-    const others = entries.filter(([known]) => known !== tree);
-    // The first is where a session with a worktree of its own started, which it needs for good.
-    if (others.length >= ENTRIES_MAX) others.splice(1, 1);
-    fs.mkdirSync(dirname(this.#path), { recursive: true });
-    fs.writeFileSync(`${this.#path}.draft`, [...others, [tree, commit]].map((entry) => entry.join(" ")).join("\n"));
-    fs.renameSync(`${this.#path}.draft`, this.#path);
+  async note(tree: string): Promise<void> {
+    const commit = await this.#head();
+    if (!commit) return;
+    if (this.#noted++ % ENTRIES_MAX === 0) this.#trim();
+    fs.appendFileSync(this.#path, `\n${tree} ${commit}`);
   }
 
   /** A tree that was never in the user's folder grew out of the latest one that was. */
   of(tree: string): string | undefined {
     const entries = this.#entries();
-    return (entries.find(([known]) => known === tree) ?? entries.at(-1))?.[1];
+    return (entries.findLast(([known]) => known === tree) ?? entries.at(-1))?.[1];
+  }
+
+  #trim(): void {
+    fs.mkdirSync(dirname(this.#path), { recursive: true });
+    const entries = this.#entries();
+    if (entries.length <= ENTRIES_MAX) return;
+    // The first is where a session with a worktree of its own started, which it needs for good.
+    const kept = [...entries.slice(0, 1), ...entries.slice(-ENTRIES_MAX)];
+    fs.writeFileSync(`${this.#path}.draft`, kept.map((entry) => entry.join(" ")).join("\n"));
+    fs.renameSync(`${this.#path}.draft`, this.#path);
   }
 
   #entries(): string[][] {
     const text = unlessMissing(() => fs.readFileSync(this.#path, "utf8")) ?? "";
-    return text.split("\n").flatMap((line) => (/^\w+ \w+$/.test(line) ? [line.split(" ")] : []));
+    return text.split("\n").flatMap((line) => (/^\w{40,} \w{40,}$/.test(line) ? [line.split(" ")] : []));
   }
 }

@@ -8,7 +8,7 @@ import { cacheMounts, privateTmpMounts, realPathOf } from "../sandbox/shared-mou
 import { interleave, type Mount } from "../sandbox/view.ts";
 import { Origins } from "./origins.ts";
 import { Pool } from "./pool.ts";
-import { excludeFiles, type Repository } from "./repository.ts";
+import { excludeFiles, headReader, type Repository } from "./repository.ts";
 import { Store } from "./store.ts";
 
 /** Projects often have git ignore these, and a child needs the scripts of the skills that it loads and the hooks that guard it. */
@@ -70,7 +70,7 @@ export class Project {
     this.options = options;
     this.runFolder = madeFolder(runFolder(folders, session));
     this.store = new Store(storeFolder(folders, id), join(this.runFolder, "scratch"), env.PATH ?? "");
-    this.origins = new Origins(this.store, session);
+    this.origins = new Origins(this.store, session, headReader(repository));
     this.store.create(repository.objectFormat, join(repository.commonDir, "objects"));
   }
 

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { unlessMissing } from "../base/errors.ts";
 import { originsFolder } from "./origins.ts";
 import type { Slot } from "./pool.ts";
-import { Snapshotter } from "./snapshotter.ts";
+import { Snapshotter } from "./snapshot/snapshotter.ts";
 import type { Store } from "./store.ts";
 import { CHECKER, type Snapshot } from "./workspace.ts";
 

@@ -1,4 +1,4 @@
-import { readFileSync, realpathSync } from "node:fs";
+import { readFileSync, realpathSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { Failure, unlessMissing } from "../base/errors.ts";
 import { oneLine } from "../base/text.ts";
@@ -104,4 +104,22 @@ export async function excludeFiles(repository: Repository, home: string, configH
 export function branchOf({ gitDir }: Pick<Repository, "gitDir">): string | null {
   const head = unlessMissing(() => readFileSync(join(gitDir, "HEAD"), "utf8")) ?? "";
   return /^ref: refs\/heads\/(?!\.invalid$)(.+)$/m.exec(head)?.[1] ?? null;
+}
+
+/** Tells the commit that is checked out. It is asked after every snapshot, so git starts only if the files do not say. */
+export function headReader({ gitDir, commonDir, git }: Repository): () => Promise<string | undefined> {
+  const read = (...path: string[]): string => unlessMissing(() => readFileSync(join(...path), "utf8").trim()) ?? "";
+  let packed: { stamp: string; commit: string } | undefined;
+  return async () => {
+    const head = read(gitDir, "HEAD");
+    const ref = /^ref: (refs\/heads\/(?!\.invalid$).+)$/.exec(head)?.[1];
+    const loose = ref ? read(commonDir, ref) : head;
+    if (/^[\da-f]{40,}$/.test(loose)) return loose;
+    const stat = ref && !loose ? statSync(join(commonDir, "packed-refs"), { throwIfNoEntry: false }) : undefined;
+    const stamp = stat && `${ref} ${stat.ino} ${stat.ctimeMs}`;
+    if (stamp && stamp === packed?.stamp) return packed.commit;
+    const commit = await git.text(["rev-parse", "--verify", "-q", "HEAD"], { allow: [1, 128] });
+    packed = stamp ? { stamp, commit } : undefined;
+    return commit || undefined;
+  };
 }

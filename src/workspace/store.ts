@@ -5,11 +5,14 @@ import { errorCode, unlessMissing } from "../base/errors.ts";
 import { removeTree } from "../base/remove.ts";
 import { Git } from "./git.ts";
 import { IDENTITY } from "./repository.ts";
+import type { Change } from "./workspace.ts";
 
 /** Outranks every .gitattributes file, so that a snapshot holds the bytes that are on disk. */
 const ATTRIBUTES = "* -text !eol -filter -ident -working-tree-encoding !merge !diff !conflict-marker-size\n";
 /** Never part of a change, even in a project that forgot to ignore them. Without a slash a link matches too. */
 export const ALWAYS_IGNORED = "node_modules\n.venv\n__pycache__/\n.pytest_cache/\n/.divisi/worktrees/\n";
+
+const DIFFS_MAX = 256;
 
 function configFor(objectFormat: string): string {
   const isDefault = objectFormat === "sha1";
@@ -50,6 +53,7 @@ export class Store {
   readonly folder: string;
   readonly git: Git;
   readonly #scratch: string;
+  readonly #diffs = new Map<string, Change[]>();
 
   /** `scratch` is for short-lived files. */
   constructor(folder: string, scratch: string, path: string) {
@@ -68,6 +72,16 @@ export class Store {
 
   get objects(): string {
     return join(this.folder, "objects");
+  }
+
+  /** A snapshot often knows what has changed, which is asked next. */
+  rememberDiff(from: string, to: string, changes: Change[]): void {
+    this.#diffs.set(from + to, changes);
+    if (this.#diffs.size > DIFFS_MAX) this.#diffs.delete(this.#diffs.keys().next().value ?? "");
+  }
+
+  knownDiff(from: string, to: string): Change[] | undefined {
+    return this.#diffs.get(from + to)?.slice();
   }
 
   create(objectFormat: string, userObjects: string): void {

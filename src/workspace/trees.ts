@@ -34,7 +34,7 @@ export async function filesOf(store: Store, tree: string): Promise<Pick<Change, 
   });
 }
 
-function indexInfo(changes: readonly Pick<Change, "path" | "after">[], idLength: number): Buffer {
+export function indexInfo(changes: readonly Pick<Change, "path" | "after">[], idLength: number): Buffer {
   const removalsFirst = changes.toSorted((a, b) => Number(a.after !== null) - Number(b.after !== null));
   return joinFields(
     removalsFirst.map(({ path, after }) => `${after?.mode ?? 0} ${after?.blob ?? "0".repeat(idLength)}\t${path}`),
@@ -66,8 +66,8 @@ export class GitTrees implements Trees {
     this.#git = store.git;
   }
 
-  diff(from: string, to: string): Promise<Change[]> {
-    return diffTrees(this.#git, from, to);
+  async diff(from: string, to: string): Promise<Change[]> {
+    return this.#store.knownDiff(from, to) ?? diffTrees(this.#git, from, to);
   }
 
   async size(from: string, to: string): Promise<DiffSize> {

@@ -63,7 +63,7 @@ export class GitWorkspaces implements Workspaces {
 
   checkOut(owner: string, base: string, tree: string, signal = new AbortController().signal): Promise<Workspace> {
     return this.#hold(owner, async (previous) => {
-      await previous?.shell.stop();
+      await previous?.close();
       return this.#build(owner, base, tree, signal);
     });
   }
@@ -71,6 +71,7 @@ export class GitWorkspaces implements Workspaces {
   reopen(owner: string, base: string, tree: string, signal = new AbortController().signal): Promise<Workspace> {
     return this.#hold(owner, async (previous) => {
       if (previous?.exists) return previous;
+      await previous?.close();
       const slot = this.#slotOf(owner);
       const { record } = slot;
       const parts = ["tree", "git", "index"] as const;
@@ -86,8 +87,9 @@ export class GitWorkspaces implements Workspaces {
     this.#folders.delete(owner);
     await folder?.shell.stop();
     const slot = this.#slots.get(owner) ?? this.#leftBy(owner);
+    if (slot && !keep) slot.record = { ...slot.record, held: false, tree: await this.#finalTree(slot, folder) };
+    await folder?.close();
     if (!slot) return undefined;
-    if (!keep) slot.record = { ...slot.record, held: false, tree: await this.#finalTree(slot, folder) };
     this.#slots.delete(owner);
     slot.unlock();
     return keep ? slot.path("tree") : undefined;

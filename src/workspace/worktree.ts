@@ -14,7 +14,8 @@ import type { Slot } from "./pool.ts";
 import { attachPrivateGit, createPrivateGit } from "./private-git.ts";
 import { madeFolder, type Project } from "./project.ts";
 import { relocateEnvironment } from "./relocate.ts";
-import { type SnapshotSource, Snapshotter } from "./snapshotter.ts";
+import { Snapshotter } from "./snapshot/snapshotter.ts";
+import type { SnapshotSource } from "./snapshot/source.ts";
 
 const SETUP_TIMEOUT_MS = 30 * 60_000;
 const FIRST_PORT = 20_000;

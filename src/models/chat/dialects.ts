@@ -1,14 +1,15 @@
 /** Where services that speak Chat Completions differ. */
 import type { LanguageModelV3Usage } from "@ai-sdk/provider";
-import { isObject } from "../base/json.ts";
-import type { ReplyPart } from "../log/messages.ts";
-import type { ModelChoice } from "./select.ts";
-import type { Tuning } from "./tuning.ts";
+import { isObject } from "../../base/json.ts";
+import type { ReplyPart } from "../../log/messages.ts";
+import type { ModelChoice } from "../select.ts";
+import type { Tuning } from "../tuning.ts";
 
-interface ChatMessage {
+export interface ChatMessage {
   role: string;
   content?: unknown;
-  tool_calls?: { reasoning_details?: unknown }[];
+  tool_call_id?: string;
+  tool_calls?: Body[];
   reasoning?: string;
   reasoning_content?: string;
   reasoning_details?: unknown;
@@ -24,7 +25,7 @@ const REASONING_MEMBER: Record<string, "reasoning" | null> = {
   mistral: null,
 };
 
-function fitMessage(message: ChatMessage, { provider }: ModelChoice, { fillsReasoning }: Tuning): ChatMessage {
+export function fitMessage(message: ChatMessage, { provider }: ModelChoice, { fillsReasoning }: Tuning): ChatMessage {
   if (message.role !== "assistant") return message;
   const { reasoning_content: text, ...rest } = message;
   const [{ reasoning_details, ...first } = {}, ...others] = message.tool_calls ?? [];
@@ -34,19 +35,12 @@ function fitMessage(message: ChatMessage, { provider }: ModelChoice, { fillsReas
   return member && sent !== undefined ? { ...rest, [member]: sent } : rest;
 }
 
-export function fitChatBody(body: Body, choice: ModelChoice, tuning: Tuning): Body {
-  const { provider, id } = choice;
-  const messages = (body.messages as ChatMessage[]).flatMap((message, at, all) => {
-    const fitted = fitMessage(message, choice, tuning);
-    // Whoever serves them, Mistral's models let only the assistant speak after a tool.
-    const needsBridge = /stral/i.test(choice.name) && message.role === "user" && all[at - 1]?.role === "tool";
-    return needsBridge ? [{ role: "assistant", content: "Noted." }, fitted] : fitted;
-  });
-  const fitted = {
-    ...body,
-    messages,
-    ...((tuning.omitsUsage || provider === "mistral") && { stream_options: undefined }),
-  };
+/** Whoever serves them, Mistral's models let only the assistant speak after a tool. */
+export const needsBridge = ({ name }: ModelChoice, lastRole: string | undefined, { role }: ChatMessage): boolean =>
+  role === "user" && lastRole === "tool" && /stral/i.test(name);
+
+export function fitBody(body: Body, { provider, id }: ModelChoice, tuning: Tuning): Body {
+  const fitted = { ...body, ...((tuning.omitsUsage || provider === "mistral") && { stream_options: undefined }) };
   if (provider !== "openrouter") return fitted;
   return {
     // Keeps a conversation with the upstream that has it cached.
@@ -61,7 +55,6 @@ export function fitChatBody(body: Body, choice: ModelChoice, tuning: Tuning): Bo
 const numberAt = (object: unknown, key: string): number | undefined =>
   isObject(object) && typeof object[key] === "number" ? object[key] : undefined;
 
-/** The library reads only OpenAI's members for the cache. */
 export function chatUsage(usage: unknown): LanguageModelV3Usage {
   const details = isObject(usage) ? usage.prompt_tokens_details : undefined;
   const [input, output = 0] = [numberAt(usage, "prompt_tokens"), numberAt(usage, "completion_tokens")];
@@ -95,7 +88,7 @@ export class ReasoningDetails {
     }
   }
 
-  /** The library sends back the members under this key, and `fitMessage` moves them from the call to its message. */
+  /** Logs keep them under this key of the first call, and `fitMessage` moves them to its message. */
   attachTo(parts: ReplyPart[]): void {
     const call = parts.find(({ type }) => type === "call");
     if (call && this.#blocks.length > 0)

@@ -1,4 +1,4 @@
-import type { CallPart } from "../log/messages.ts";
+import type { CallPart } from "../../log/messages.ts";
 
 interface CallDelta {
   index?: number | null;
@@ -14,10 +14,7 @@ interface Draft {
   echo: boolean;
 }
 
-/**
- * Assembles tool calls from Chat Completions chunks. Servers omit and reuse both indexes and ids, and the library
- * fuses two calls to one tool when they share an index.
- */
+/** Assembles tool calls from Chat Completions chunks. Servers omit and reuse both indexes and ids. */
 export class ChatCalls {
   readonly #drafts: Draft[] = [];
 
@@ -45,7 +42,7 @@ export class ChatCalls {
     part.name ||= name;
     part.input += fragment;
     const thoughtSignature = delta.extra_content?.google?.thought_signature;
-    // The library sends a signature back only from under this key.
+    // Under the key that Gemini's own format uses.
     if (thoughtSignature) part.data = { google: { thoughtSignature } };
     return chars;
   }

@@ -1,91 +1,45 @@
 import * as fs from "node:fs";
-import { basename, join } from "node:path";
-import { errorCode, isDiskFull } from "../base/errors.ts";
-import { isWithin } from "../base/paths.ts";
-import { type Git, joinFields, nameBytes } from "./git.ts";
-import type { Origins } from "./origins.ts";
-import type { Store } from "./store.ts";
-import type { Snapshot } from "./workspace.ts";
+import { basename, dirname, join } from "node:path";
+import { errorCode } from "../../base/errors.ts";
+import { type Git, joinFields, nameBytes } from "../git.ts";
+import type { Store } from "../store.ts";
+import type { Snapshot } from "../workspace.ts";
+import { isForeign, isLarge, type SnapshotSource } from "./source.ts";
 
-export const UNTRACKED_BYTES_MAX = 32 * 1024 * 1024;
-const LARGE_INDEX_BYTES = 256 * 1024;
-const ATTEMPTS_MAX = 3;
+const UNTRACKED_BYTES_MAX = 32 * 1024 * 1024;
 const LIST_IGNORED = ["ls-files", "-z", "--cached", "--ignored", "--exclude-standard"];
 
-export interface SnapshotSource {
-  root: string;
-  /** The private index, which nothing else uses while this does. */
-  index: string;
-  /** A file of further ignore patterns. */
-  excludes(): Promise<string>;
-  /** The user's git, where `root` is their own folder: what it tracks is covered even if ignored or huge. */
-  userGit?: Git;
-  origins?: Origins;
-  /** Copies of the user's submodules and ignored files, which are no part of a worktree's changes. */
-  foreign?: readonly string[];
-  /** The tree that a worktree started from. What that lacks is dropped once it is ignored. */
-  base?: string;
-}
-
-/** Records a folder as a git tree in the store, through a private index. */
-export class Snapshotter {
+/** Brings the private index into line with the folder, through git. It is the reference for the quicker ways. */
+export class Scan {
   /** In the user's folder these stay in snapshots until the next run, so that a rewind does not take them for deleted. */
   newlyIgnored: string[] = [];
+  /** What the index holds, if that is known. */
+  tree: string | undefined;
   readonly #store: Store;
   readonly #source: SnapshotSource;
-  #tree: string | undefined;
-  #queue: Promise<unknown> = Promise.resolve();
   #reconciled = false;
 
-  /** `tree` is what the index holds, if that is known. */
-  constructor(store: Store, source: SnapshotSource, tree?: string) {
+  constructor(store: Store, source: SnapshotSource, tree: string | undefined) {
     this.#store = store;
     this.#source = source;
-    this.#tree = tree;
-    fs.rmSync(`${source.index}.lock`, { force: true });
+    this.tree = tree;
   }
 
-  async git(): Promise<Git> {
-    const { root, index, excludes } = this.#source;
-    const config = {
-      GIT_CONFIG_COUNT: "1",
-      GIT_CONFIG_KEY_0: "core.excludesFile",
-      GIT_CONFIG_VALUE_0: await excludes(),
-    };
-    return this.#store.git.with({ ...config, GIT_WORK_TREE: root, GIT_INDEX_FILE: index }, root);
+  discardIndex(): void {
+    fs.rmSync(this.#source.index, { force: true });
+    this.#reconciled = false;
   }
 
-  take(): Promise<Snapshot> {
-    const next = this.#queue.then(() => this.#takeWithRetries());
-    this.#queue = next.catch(() => {});
-    return next;
-  }
-
-  async #takeWithRetries(): Promise<Snapshot> {
-    for (let attempt = 1; ; attempt++) {
-      try {
-        return await this.#take(await this.git());
-      } catch (error) {
-        if (attempt === ATTEMPTS_MAX || isDiskFull(error)) throw error;
-        this.#tree = undefined;
-        // The first failure is usually a file that changed under git. A second is an index that a power cut damaged.
-        if (attempt === ATTEMPTS_MAX - 1 && this.#source.userGit) {
-          fs.rmSync(this.#source.index, { force: true });
-          this.#reconciled = false;
-        }
-      }
-    }
-  }
-
-  async #take(git: Git): Promise<Snapshot> {
-    const [listed, forced] = await Promise.all([this.#listChanges(git), this.#reconcile(git)]);
+  /** With `only`, nothing else can have changed. */
+  async run(git: Git, only: readonly string[] = [], isRepeat = false): Promise<Snapshot> {
+    const [listed, forced] = await Promise.all([this.#listChanges(git, only), this.#reconcile(git)]);
     const add = new Set(forced.add);
     const drop = new Set(forced.drop);
     const uncovered: string[] = [];
     const large: string[] = [];
     for (const entry of listed) {
       const path = entry.slice(2);
-      if (entry.startsWith("?") && this.#source.foreign?.some((each) => isWithin(each, path))) continue;
+      if (entry.startsWith("?") && isForeign(this.#source, path)) continue;
       const kind = this.#classify(path);
       if (kind === "file" || (kind === "large" && !entry.startsWith("?"))) add.add(path);
       else if (kind === "large") large.push(path);
@@ -108,28 +62,20 @@ export class Snapshotter {
         input: joinFields([...add]),
       });
     if ([...add].some((path) => basename(path) === ".gitignore")) await this.#dropNewlyIgnored(git);
-    if (add.size + drop.size > 0 || !this.#tree) this.#tree = await this.#writeTree(git);
+    if (add.size + drop.size > 0 || !this.tree) this.tree = await git.text(["write-tree"]);
     this.#reconciled = true;
-    return { tree: this.#tree, uncovered };
+    // git sees a nested repository only once the index has nothing in its place.
+    if (!isRepeat && [...drop].some((path) => this.#isInRepository(path))) return this.run(git, only, true);
+    return { tree: this.tree, uncovered: [...new Set(uncovered)] };
   }
 
   /** On a large tree, looking for new files and for changed ones each take long enough to be worth a core. */
-  async #listChanges(git: Git): Promise<string[]> {
-    const isLarge = (fs.statSync(this.#source.index, { throwIfNoEntry: false })?.size ?? 0) > LARGE_INDEX_BYTES;
-    const kinds = isLarge ? [["--others"], ["--modified"]] : [["--others", "--modified"]];
-    return (
-      await Promise.all(kinds.map((kind) => git.fields(["ls-files", "-z", "-t", ...kind, "--exclude-standard"])))
-    ).flat();
-  }
-
-  async #writeTree(git: Git): Promise<string> {
-    const { userGit, origins } = this.#source;
-    const [tree, head] = await Promise.all([
-      git.text(["write-tree"]),
-      userGit?.text(["rev-parse", "--verify", "-q", "HEAD"], { allow: [1, 128] }),
-    ]);
-    if (head) origins?.note(tree, head);
-    return tree;
+  async #listChanges(git: Git, only: readonly string[]): Promise<string[]> {
+    const isLong = only.length === 0 && isLarge(this.#source);
+    const kinds = isLong ? [["--others"], ["--modified"]] : [["--others", "--modified"]];
+    const list = (kind: string[]): Promise<string[]> =>
+      git.fields(["ls-files", "-z", "-t", ...kind, "--exclude-standard", "--", ...only]);
+    return (await Promise.all(kinds.map(list))).flat();
   }
 
   /** An agent often builds first, and adds the output to .gitignore afterwards. */
@@ -173,6 +119,11 @@ export class Snapshotter {
     } catch (error) {
       return errorCode(error) === "EACCES" ? "uncovered" : "gone";
     }
+  }
+
+  #isInRepository(path: string): boolean {
+    if (path === ".") return false;
+    return fs.existsSync(nameBytes(join(this.#source.root, path, ".git"))) || this.#isInRepository(dirname(path));
   }
 
   #isBehindLink(path: string): boolean {
