@@ -3,6 +3,7 @@ import { unescape as decodePercents } from "node:querystring";
 import { Failure } from "../base/errors.ts";
 import { isOffline, requireReachable } from "../base/offline.ts";
 import { head, oneLine } from "../base/text.ts";
+import { webUrl } from "../base/url.ts";
 import { Reach } from "../policy/commands.ts";
 import type { Gate } from "../policy/gate.ts";
 import type { ToolResult } from "../tools/tool.ts";
@@ -33,8 +34,8 @@ function whyUnfit(given: string, url: URL, gate: Gate): string | undefined {
 }
 
 function urlOf(given: string, gate: Gate, from?: URL): URL {
-  const url = URL.parse(from || /^[a-z][\w+.-]*:(?!\d)/i.test(given) ? given : `https://${given}`, from?.href);
-  const isWeb = url && /^https?:$/.test(url.protocol) && (from || !/^[./~]/.test(given));
+  const url = webUrl(from || /^[a-z][\w+.-]*:(?!\d)/i.test(given) ? given : `https://${given}`, from?.href);
+  const isWeb = url && (from || !/^[./~]/.test(given));
   const why = isWeb
     ? whyUnfit(given, url, gate)
     : "is not an http or https address. Correct it, or for a file use read_file";

@@ -1,6 +1,7 @@
 import { Failure } from "./errors.ts";
 import { isOffline, requireReachable } from "./offline.ts";
 import type { Environment } from "./paths.ts";
+import { webUrl } from "./url.ts";
 
 /** The proxy that the environment names for `url`, if any. */
 export function proxyFor(url: URL, env: Environment): URL | undefined {
@@ -12,12 +13,25 @@ export function proxyFor(url: URL, env: Environment): URL | undefined {
   const exceptions = read("NO_PROXY")?.toLowerCase() ?? "";
   if (!variable || exceptions.split(/[\s,]+/).some((exception) => covers(exception, url))) return undefined;
   const address = read(variable) ?? "";
-  const proxy = URL.parse(address.includes("://") ? address : `http://${address}`);
-  if (proxy && /^https?:$/.test(proxy.protocol)) return proxy;
+  const proxy = webUrl(address.includes("://") ? address : `http://${address}`);
+  if (proxy) return proxy;
   throw new Failure(
     "configuration",
     `${variable} is not an http or https URL. Correct it, or add ${url.hostname} to NO_PROXY.`,
   );
+}
+
+/**
+ * Through this proxy or none, whatever Bun would read from the environment. It follows no redirect, which could carry
+ * a credential to another host, and its only deadline is `init.signal`.
+ */
+export function fetchVia(proxy: URL | undefined, url: string | URL, init?: RequestInit): Promise<Response> {
+  return fetch(url, {
+    ...init,
+    proxy: proxy ? { url: proxy, respectNoProxy: false } : false,
+    timeout: false,
+    redirect: "manual",
+  });
 }
 
 function covers(exception: string, url: URL): boolean {

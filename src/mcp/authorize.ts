@@ -14,6 +14,7 @@ import {
 import { Failure, messageOf } from "../base/errors.ts";
 import type { Environment, Folders } from "../base/paths.ts";
 import { oneLine } from "../base/text.ts";
+import { isSecure } from "../base/url.ts";
 import { within } from "../base/wait.ts";
 import type { HttpServer } from "../settings/servers.ts";
 import { expandVariables } from "../settings/variables.ts";
@@ -40,8 +41,7 @@ type Discovered = OAuthServerInfo & { resource: string; scope: string | undefine
 /** These addresses come from the server, and one is handed to the browser, which would open any scheme. */
 function requireSecure(address: string | undefined): void {
   const url = URL.parse(address ?? "");
-  const isLoopback = /^(localhost|127(\.\d+){3}|\[::1\])$/.test(url?.hostname ?? "");
-  if (address === undefined || url?.protocol === "https:" || (url?.protocol === "http:" && isLoopback)) return;
+  if (address === undefined || (url && isSecure(url))) return;
   throw new Error(`${address.split("?")[0]} is not an https address, so the login would not be private`);
 }
 

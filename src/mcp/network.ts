@@ -2,7 +2,7 @@
 import type { FetchLike } from "@modelcontextprotocol/client";
 import { errorCode, Failure, messageOf } from "../base/errors.ts";
 import type { Environment } from "../base/paths.ts";
-import { proxyFor } from "../base/proxy.ts";
+import { fetchVia, proxyFor } from "../base/proxy.ts";
 import { FLOODED, MESSAGE_BYTES_MAX } from "./wire.ts";
 
 const LOGIN_REQUEST_MS = 30_000;
@@ -52,15 +52,8 @@ export function networkFor(subject: string, env: Environment, onFlood: () => voi
       throw new Failure("configuration", messageOf(error));
     }
     try {
-      const response = await fetch(url, {
-        ...init,
-        proxy: proxy ? { url: proxy, respectNoProxy: false } : false,
-        // Bun would give up after five silent minutes, whatever callSeconds says.
-        timeout: false,
-        // The SDK follows a redirect itself, and only within the origin.
-        redirect: "manual",
-      });
-      return bounded(response, subject, onFlood);
+      // The SDK follows a redirect itself, and only within the origin.
+      return bounded(await fetchVia(proxy, url, init), subject, onFlood);
     } catch (error) {
       throw unreachable(subject, error, proxy !== undefined);
     }

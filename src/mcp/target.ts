@@ -2,6 +2,7 @@
 import { Failure } from "../base/errors.ts";
 import { digest } from "../base/hash.ts";
 import type { Environment } from "../base/paths.ts";
+import { webUrl } from "../base/url.ts";
 import type { HttpServer, ServerSettings, StdioServer } from "../settings/servers.ts";
 import { expandVariables } from "../settings/variables.ts";
 import type { Caller } from "./types.ts";
@@ -65,9 +66,8 @@ function endpointOf(
 ): Endpoint {
   if (credential && Object.keys(credential.headers ?? {}).length === 0)
     throw misconfigured(name, 'is reached over HTTP, so a credential for it needs "headers"');
-  const url = URL.parse(fill(server.url));
-  if (!url || !/^https?:$/.test(url.protocol))
-    throw misconfigured(name, 'has a "url" that is not an http or https URL');
+  const url = webUrl(fill(server.url));
+  if (!url) throw misconfigured(name, 'has a "url" that is not an http or https URL');
   const given = [...Object.entries(server.headers ?? {}), ...Object.entries(credential?.headers ?? {})];
   const headers: Record<string, string> = {};
   for (const [header, text] of new Map(given.map(([header, text]) => [header.toLowerCase(), text]))) {

@@ -2,7 +2,7 @@
 import { systemClock } from "../../base/clock.ts";
 import { Failure, messageOf } from "../../base/errors.ts";
 import type { Environment } from "../../base/paths.ts";
-import { proxyFor } from "../../base/proxy.ts";
+import { fetchVia, proxyFor } from "../../base/proxy.ts";
 
 const ATTEMPTS_MAX = 4;
 const FIRST_WAIT_MS = 250;
@@ -25,13 +25,7 @@ export function isTransient(status: number): boolean {
 
 /** Follows no redirect, and leaves the deadline to `init.signal`. */
 export function request(url: URL, init: RequestInit, env: Environment): Promise<Response> {
-  const proxy = proxyFor(url, env);
-  return fetch(url, {
-    ...init,
-    proxy: proxy ? { url: proxy, respectNoProxy: false } : false,
-    timeout: false,
-    redirect: "manual",
-  });
+  return fetchVia(proxyFor(url, env), url, init);
 }
 
 /** Repeats `attempt` after anything but a Failure. `explain` words the last cause for the user. */

@@ -3,6 +3,7 @@ import { isAbsolute, join } from "node:path";
 import { Failure } from "../../base/errors.ts";
 import type { Environment, Folders } from "../../base/paths.ts";
 import { oneLine } from "../../base/text.ts";
+import { webUrl } from "../../base/url.ts";
 import type { Settings } from "../../settings/schema.ts";
 
 export const FETCH_COMMAND = "divisi index --embeddings";
@@ -111,7 +112,7 @@ export function sourceOf({ settings = {}, folders }: EmbeddingOptions): Endpoint
 }
 
 export function hubAddress(env: Environment): URL {
-  const url = URL.parse(`${(env.HF_ENDPOINT?.trim() || "https://huggingface.co").replace(/\/+$/, "")}/`);
-  if (url && /^https?:$/.test(url.protocol)) return url;
+  const url = webUrl(`${(env.HF_ENDPOINT?.trim() || "https://huggingface.co").replace(/\/+$/, "")}/`);
+  if (url) return url;
   throw new Failure("configuration", "HF_ENDPOINT is not an http or https URL. Correct it or unset it.");
 }

@@ -1,6 +1,7 @@
 import { version } from "../../../package.json";
 import { Failure } from "../../base/errors.ts";
-import { isLoopback, requireReachable } from "../../base/offline.ts";
+import { requireReachable } from "../../base/offline.ts";
+import { isSecure } from "../../base/url.ts";
 import { dialLink, LINK_REFUSED } from "../../protocol/websocket.ts";
 import { hasTerminal, warn } from "../io.ts";
 import { sessionNamed } from "../locate.ts";
@@ -20,7 +21,7 @@ async function joinByLink(link: string, flags: AttachFlags, capabilities: string
   const url = URL.parse(link);
   if (!url?.hash)
     throw new Failure("usage", "That link has no token. Give all of it, in quotes, with the part after its #.");
-  if (url.protocol === "http:" && !isLoopback(url.hostname))
+  if (!isSecure(url))
     throw new Failure("usage", "Over http the token would cross the network unencrypted. Use the https link.");
   if (flags.agentArgs)
     throw new Failure("usage", `A link's session has its owner's flags. Leave out ${flags.agentArgs[0]}.`);

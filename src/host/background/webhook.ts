@@ -2,7 +2,9 @@
 import { errorCode, Failure, messageOf } from "../../base/errors.ts";
 import { requireReachable } from "../../base/offline.ts";
 import type { Environment } from "../../base/paths.ts";
+import { fetchVia } from "../../base/proxy.ts";
 import { oneLine } from "../../base/text.ts";
+import { webUrl } from "../../base/url.ts";
 import type { Event } from "../../log/schema.ts";
 import { proxyFor } from "../../models/proxy.ts";
 import type { Settings } from "../../settings/schema.ts";
@@ -31,8 +33,8 @@ export class Webhook {
 
   /** Throws if the setting cannot work. */
   constructor({ url, headers = {} }: NonNullable<Settings["webhook"]>, env: Environment) {
-    const parsed = URL.parse(expandVariables(url, env, '"webhook.url"'));
-    if (!parsed || !/^https?:$/.test(parsed.protocol))
+    const parsed = webUrl(expandVariables(url, env, '"webhook.url"'));
+    if (!parsed)
       throw new Failure("configuration", '"webhook.url" is not an http or https URL. Correct it in the settings.');
     requireReachable(parsed, "The webhook");
     this.#url = parsed;
@@ -59,12 +61,10 @@ export class Webhook {
     for (const pauseMs of PAUSES_MS) {
       await Bun.sleep(pauseMs);
       try {
-        const { ok, status, body } = await fetch(this.#url, {
+        const { ok, status, body } = await fetchVia(this.#proxy, this.#url, {
           method: "POST",
           headers: this.#headers,
           body: JSON.stringify(news),
-          redirect: "manual",
-          proxy: this.#proxy?.href,
           signal: AbortSignal.timeout(REQUEST_MS),
         });
         await body?.cancel();

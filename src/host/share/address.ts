@@ -3,6 +3,7 @@ import { isIP } from "node:net";
 import { Failure } from "../../base/errors.ts";
 import { isLoopback } from "../../base/offline.ts";
 import { oneLine } from "../../base/text.ts";
+import { isSecure } from "../../base/url.ts";
 import type { Site } from "../../protocol/sharing.ts";
 
 /** Port 0 is any free one. */
@@ -12,8 +13,7 @@ const bracketed = (host: string): string => (isIP(host) === 6 ? `[${host}]` : ho
 
 function proxyUrl(given: string): string {
   const url = URL.parse(given);
-  const isSecure = url?.protocol === "https:" || (url?.protocol === "http:" && isLoopback(url.hostname));
-  if (url && isSecure && !url.username && !url.password && !url.search && !url.hash)
+  if (url && isSecure(url) && !url.username && !url.password && !url.search && !url.hash)
     return url.href.replace(/\/?$/, "/");
   throw new Failure(
     "usage",

@@ -1,6 +1,7 @@
 import { runInNewContext } from "node:vm";
 import Turndown from "turndown";
 import { codeBlock } from "../../base/text.ts";
+import { webUrl } from "../../base/url.ts";
 
 /** Turndown blocks the process, and on some pages would for minutes. Those are given as plain text. */
 const CONVERSION_MS = 2000;
@@ -39,8 +40,8 @@ function converter(base: URL): Turndown {
   const rule = (tags: string[], replacement: (content: string, node: Node) => string): void =>
     void service.addRule(tags.join(), { filter: (node: Node) => tags.includes(node.nodeName), replacement });
   const linked = (label: string, address: string | null): string => {
-    const url = address && !address.startsWith("#") ? URL.parse(address, base.href) : null;
-    return label && url && /^https?:$/.test(url.protocol) ? `[${label}](${url.href})` : label;
+    const url = address && !address.startsWith("#") ? webUrl(address, base.href) : null;
+    return label && url ? `[${label}](${url.href})` : label;
   };
   rule(["A"], (content, node) => linked(content.trim().replace(/\n+/g, " "), node.getAttribute("href")));
   rule(["IMG"], (_, node) => (node.getAttribute("alt") ? `(image: ${node.getAttribute("alt")})` : ""));

@@ -1,5 +1,6 @@
 /** Choosing a model, and trusting a folder. */
 import { messageOf } from "../../base/errors.ts";
+import { webUrl } from "../../base/url.ts";
 import type { ProviderChoice } from "../../protocol/setup.ts";
 import { green, red } from "../draw/style.ts";
 import type { Ui } from "../ui.ts";
@@ -27,7 +28,7 @@ function toChoice(value: ProviderChoice): Choice<ProviderChoice> {
 async function askForAddress(ui: Ui): Promise<string | undefined> {
   for (let text: string | undefined; ; text = "That is no address: it must start with http:// or https://.") {
     const address = await askLine(ui, { title: "The server's address", text, placeholder: "http://127.0.0.1:8080/v1" });
-    if (!address || /^https?:$/.test(URL.parse(address)?.protocol ?? "")) return address;
+    if (!address || webUrl(address)) return address;
   }
 }
 
