@@ -1,7 +1,7 @@
 /** Lines of JSON for the ACP SDK, whose own reader ends the connection at the first line that is too long. */
 import { type AnyMessage, RequestError, type Stream } from "@agentclientprotocol/sdk";
 import { formatBytes } from "../base/text.ts";
-import { type Frame, FrameReader } from "../protocol/frames.ts";
+import { type Frame, FrameReader, idAtStart } from "../protocol/frames.ts";
 
 /** Room for a prompt with several images. */
 const LINE_BYTES_MAX = 32 * 1024 * 1024;
@@ -15,11 +15,8 @@ export interface Pipes {
 function refusalOf(frame: Exclude<Frame, { kind: "json" }>): AnyMessage {
   if (frame.kind === "malformed")
     return { jsonrpc: "2.0", id: null, ...RequestError.parseError(undefined, frame.problem).toResult() };
-  // Only an id that comes before anything nested is surely the request's own.
-  const [, number, text] = /^\s*\{[^{[]*?"id"\s*:\s*(?:(-?\d+)\s*,|"([^"\\]*)")/.exec(frame.start) ?? [];
   const why = `the message is over ${formatBytes(LINE_BYTES_MAX)}. Attach less, or name the files instead.`;
-  const id = number === undefined ? (text ?? null) : Number(number);
-  return { jsonrpc: "2.0", id, ...RequestError.invalidRequest(undefined, why).toResult() };
+  return { jsonrpc: "2.0", id: idAtStart(frame.start), ...RequestError.invalidRequest(undefined, why).toResult() };
 }
 
 async function* framesOf(input: Pipes["input"]): AsyncGenerator<Frame> {

@@ -1,7 +1,7 @@
 /** Fits a role's prompt and tools to its model. */
 import { type ToolSpec, withArguments } from "../log/messages.ts";
 import type { Traits } from "../models/model.ts";
-import { CHILD_PROMPT, LEAD_PROMPT, LEAN_CHILD_PROMPT, LEAN_LEAD_PROMPT } from "./prompts.ts";
+import { CHILD_PROMPT, LEAD_PROMPT, LEAN_CHILD_PROMPT, LEAN_LEAD_PROMPT, SOLO_PROMPT } from "./prompts.ts";
 
 export interface Profile {
   system: string;
@@ -39,8 +39,9 @@ export function profileFor(
   hasChildren = false,
 ): Profile {
   if (lean) return leanProfile(role, available, hasChildren);
-  const system = role === "lead" ? LEAD_PROMPT : CHILD_PROMPT;
-  const usesPatches = patches && available.some(({ name }) => name === "apply_patch");
+  const has = (tool: string): boolean => available.some(({ name }) => name === tool);
+  const system = role === "child" ? CHILD_PROMPT : has("subagent_spawn") ? LEAD_PROMPT : SOLO_PROMPT;
+  const usesPatches = patches && has("apply_patch");
   return {
     system: usesPatches ? system.replace("edit_file", "apply_patch") : system,
     tools: available.filter(({ name }) => name !== (usesPatches ? "edit_file" : "apply_patch")),

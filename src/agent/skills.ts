@@ -9,13 +9,14 @@ import { findNamed, invocationIn } from "../base/slash.ts";
 import { head, oneLine } from "../base/text.ts";
 import { fillIn } from "../extensions/expand.ts";
 import type { Catalogue, Skill } from "../extensions/library.ts";
-import { CHARS_PER_TOKEN } from "../log/messages.ts";
-import { type Agent, DIVISI, LEAD, limitsOf, roleOf } from "../log/state.ts";
+import { type Agent, DIVISI, roleOf } from "../log/state.ts";
 import { privateIn } from "../policy/files.ts";
 import { locate, type View } from "../sandbox/view.ts";
 import { defineTool } from "../tools/tool.ts";
 import type { Pins } from "./briefing.ts";
 import type { EffectContext, Services, ToolContext } from "./effect.ts";
+import { warnOnce } from "./warn-once.ts";
+import { windowShare } from "./window-share.ts";
 
 const LIST_CHARS_MAX = 16_000;
 const LOADED_CHARS_MAX = 120_000;
@@ -25,25 +26,10 @@ const LOADED_SHARE = 0.2;
 const DESCRIPTION_CHARS_STEPS = [1536, 500, 250, 120, 60];
 const LOADED_KEY = "skill ";
 
-export type Context = Pick<EffectContext, "state" | "services">;
-
-const warned = new WeakMap<Services, Set<string>>();
-
-export function warnOnce(services: Services, texts: readonly string[]): void {
-  const known = warned.get(services) ?? new Set<string>();
-  warned.set(services, known);
-  for (const text of texts) {
-    if (!known.has(text)) services.onProgress(LEAD, { type: "warning", text });
-    known.add(text);
-  }
-}
+type Context = Pick<EffectContext, "state" | "services">;
 
 export const catalogueOf = ({ library }: Pick<Services, "library">): Catalogue =>
   library?.read() ?? { skills: [], broken: [], problems: [] };
-
-export function share({ state }: Context, agent: Agent, part: number, charsMax: number): number {
-  return Math.min(charsMax, Math.floor(limitsOf(state, agent).contextTokens * CHARS_PER_TOKEN * part));
-}
 
 /** Those that a model may load. A rule that makes a skill's file private hides the skill. */
 async function offered({ services }: Context, view: View): Promise<Skill[]> {
@@ -70,7 +56,7 @@ export async function skillsPin(context: Context, agent: Agent, view: View): Pro
   const skills = await offered(context, view);
   const canLoad = roleOf(context.state, agent)?.tools.some(({ name }) => name === skillTool.spec.name);
   if (skills.length === 0 || !canLoad) return agent.pins.skills ? { skills: "No skill can be loaded now." } : {};
-  const list = listWithin(skills, share(context, agent, LIST_SHARE, LIST_CHARS_MAX));
+  const list = listWithin(skills, windowShare(context.state, agent, LIST_SHARE, LIST_CHARS_MAX));
   const text = `Skills are instructions for particular kinds of work. When your task fits one, load it with the skill tool before you begin, and follow it.\n<skills>\n${list}\n</skills>`;
   return { skills: context.services.gate.mask(text) };
 }
@@ -121,7 +107,7 @@ export function expandPrompt(context: Context, prompt: string): string | undefin
     return undefined;
   }
   // A command is the user's prompt, which is never cut.
-  const charsMax = skill.kind === "command" ? Infinity : share(context, state.lead, LOADED_SHARE, LOADED_CHARS_MAX);
+  const charsMax = skill.kind === "command" ? Infinity : windowShare(state, state.lead, LOADED_SHARE, LOADED_CHARS_MAX);
   const text = present(services, skill, called.argument, charsMax);
   return `The user has called this ${skill.kind}, with any words after its name as arguments. Its text is here: follow it.\n${text}`;
 }
@@ -160,7 +146,7 @@ export const skillTool = defineTool({
         problem ?? `You have no skill "${oneLine(name, 70)}". ${suggest(name, names, "skills")}`,
       );
     }
-    const charsMax = share(context, agent, LOADED_SHARE, LOADED_CHARS_MAX);
+    const charsMax = windowShare(context.state, agent, LOADED_SHARE, LOADED_CHARS_MAX);
     const text = present(services, skill, argument, charsMax, view);
     const key = LOADED_KEY + name;
     if (agent.pins[key] === text) return { text: `${name} is already loaded. Follow its instructions, above.` };

@@ -2,8 +2,6 @@ import { accessSync, constants, mkdirSync } from "node:fs";
 import { EXIT, Failure, messageOf } from "../base/errors.ts";
 import { formatDuration, oneLine } from "../base/text.ts";
 import type { Model } from "../models/model.ts";
-import { KEY_VARIABLES } from "../models/select.ts";
-import { commandEnvironment } from "../sandbox/environment.ts";
 import { platformSandbox, requireSandbox, type Sandbox } from "../sandbox/sandbox.ts";
 import { loadSettings } from "../settings/load.ts";
 import type { Settings } from "../settings/schema.ts";
@@ -12,6 +10,7 @@ import { Git } from "../workspace/git.ts";
 import { findRepository, gitVersionProblem } from "../workspace/repository.ts";
 import { print, warn } from "./io.ts";
 import { userFolders } from "./locate.ts";
+import { keylessEnvironment } from "./repository-at.ts";
 import type { Flags } from "./session/configure.ts";
 import { ModelSlot } from "./session/model-slot.ts";
 
@@ -99,7 +98,7 @@ async function checkModels(check: Check, flags: Flags, settings: Settings): Prom
 }
 
 export async function doctor(flags: Flags): Promise<number> {
-  const env = commandEnvironment(process.env, KEY_VARIABLES);
+  const env = keylessEnvironment();
   let problems = 0;
   const check: Check = async (name, run) => {
     const [mark, text] = await run().then(

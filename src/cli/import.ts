@@ -17,7 +17,7 @@ import { parseSettings } from "../settings/parse.ts";
 import type { Settings } from "../settings/schema.ts";
 import { print, printJson, warn } from "./io.ts";
 import { userFolders } from "./locate.ts";
-import { projectRoot } from "./mcp/setup.ts";
+import { projectRoot } from "./repository-at.ts";
 
 const AGENTS = { claude: readClaude, codex: readCodex, muse: readMuse };
 const MARKS = { add: "+", present: "=", skip: "-" };

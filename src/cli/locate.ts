@@ -1,6 +1,5 @@
 import { type Folders, foldersFor } from "../base/paths.ts";
-import { checkpointPathOf, findSession, listSessions, placeOf } from "../host/catalog.ts";
-import { loadState } from "../log/checkpoint.ts";
+import { findSession, listSessions, placeOf, storedState } from "../host/catalog.ts";
 import type { LogPlace } from "../log/record.ts";
 
 const SEARCHED_SESSIONS_MAX = 20;
@@ -19,7 +18,7 @@ export function workflowSessionNamed(wanted: string | undefined): string {
   const folders = userFolders();
   const hasRun = ({ id }: { id: string }): boolean => {
     try {
-      return loadState(placeOf(folders, id), checkpointPathOf(folders, id)).state.run !== undefined;
+      return storedState(folders, id).run !== undefined;
     } catch {
       return false;
     }

@@ -1,7 +1,16 @@
 import { KEY_VARIABLES } from "../models/select.ts";
 import { commandEnvironment } from "../sandbox/environment.ts";
+import { Git } from "../workspace/git.ts";
 import { findRepository, type Repository } from "../workspace/repository.ts";
 
-/** Git is run without the providers' keys. */
-export const repositoryAt = (folder: string): Promise<Repository> =>
-  findRepository(folder, commandEnvironment(process.env, KEY_VARIABLES));
+/** What a program that Divisi starts may see: the user's environment, without the providers' keys. */
+export const keylessEnvironment = (): Record<string, string> => commandEnvironment(process.env, KEY_VARIABLES);
+
+export const repositoryAt = (folder: string): Promise<Repository> => findRepository(folder, keylessEnvironment());
+
+/** Undefined outside a repository. */
+export async function projectRoot(): Promise<string | undefined> {
+  const git = new Git(process.cwd(), keylessEnvironment());
+  const { code, stdout } = await git.run(["rev-parse", "--show-toplevel"], { allow: [128] });
+  return code === 0 ? stdout.toString().replace(/\n$/, "") : undefined;
+}

@@ -1,7 +1,7 @@
 /** Gives a trial Divisi folders of its own, so that it has none of the user's sessions, skills or memory. */
 import * as fs from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { unlessMissing } from "../base/errors.ts";
+import { namesInFolder } from "../base/files.ts";
 import { credentialsPath, type Folders } from "../base/paths.ts";
 import { userFileOf } from "../settings/files.ts";
 import { madeFolder } from "../workspace/project.ts";
@@ -19,7 +19,7 @@ export function makeHome(user: Folders, work: string, links: string, settings: o
   const variables = Object.entries(VARIABLES).map(([key, variable]) => {
     const own = user[key as keyof typeof VARIABLES];
     const base = madeFolder(join(links, key));
-    for (const name of unlessMissing(() => fs.readdirSync(dirname(own))) ?? [])
+    for (const name of namesInFolder(dirname(own)))
       if (name !== basename(own)) fs.symlinkSync(join(dirname(own), name), join(base, name));
     fs.symlinkSync(madeFolder(join(work, key)), join(base, basename(own)));
     return [variable, base];

@@ -1,7 +1,8 @@
 /** Finds and reads the files that a project or a user keeps in folders of one kind. */
 import * as fs from "node:fs";
 import { extname, join, parse } from "node:path";
-import { errorCode, Failure, messageOf, unlessMissing } from "../base/errors.ts";
+import { errorCode, Failure, messageOf } from "../base/errors.ts";
+import { namesInFolder } from "../base/files.ts";
 import { isWithin } from "../base/paths.ts";
 import { formatBytes } from "../base/text.ts";
 
@@ -35,7 +36,7 @@ export function unreadable(path: string, error: unknown): Failure {
 
 export function filesIn(folder: Folder, extensions: readonly string[]): { file: string; stem: string }[] {
   try {
-    return (unlessMissing(() => fs.readdirSync(folder.path)) ?? [])
+    return namesInFolder(folder.path)
       .filter((name) => !name.startsWith(".") && extensions.includes(extname(name).toLowerCase()))
       .sort()
       .map((name) => ({ file: join(folder.path, name), stem: parse(name).name }));

@@ -2,10 +2,12 @@
 
 import * as fs from "node:fs";
 import { join } from "node:path";
-import { Failure, unlessMissing } from "../base/errors.ts";
+import { Failure } from "../base/errors.ts";
+import { namesInFolder } from "../base/files.ts";
 import { digest } from "../base/hash.ts";
 import type { Folders } from "../base/paths.ts";
 import { listOf, oneLine } from "../base/text.ts";
+import { loadState } from "../log/checkpoint.ts";
 import { realDisk } from "../log/disk.ts";
 import { readEvents, readHeader } from "../log/reader.ts";
 import { type LogPlace, logPath } from "../log/record.ts";
@@ -40,8 +42,10 @@ export const checkpointPathOf = (folders: Folders, id: string): string => join(f
 export const waypointsOf = (folders: Folders, id: string): string => join(folders.cache, "waypoints", id);
 
 export const ephemeralMarks = (folders: Folders): string => join(folders.data, "ephemeral");
-export const ephemeralSessions = (folders: Folders): string[] =>
-  unlessMissing(() => fs.readdirSync(ephemeralMarks(folders))) ?? [];
+export const ephemeralSessions = (folders: Folders): string[] => namesInFolder(ephemeralMarks(folders));
+
+/** An id names files, so no other shape is ever looked for. */
+export const SESSION_ID = /^[\w-]{1,128}$/;
 
 export function newSessionId(): string {
   return crypto.randomUUID().replaceAll("-", "").slice(0, 12);
@@ -86,6 +90,11 @@ function summaryFromLog(place: LogPlace): Summary {
   return { folder: header.folder, title: "" };
 }
 
+/** Of a session that this process may not have open. It takes no lock, and passes over damage. */
+export function storedState(folders: Folders, id: string): State {
+  return loadState(placeOf(folders, id), checkpointPathOf(folders, id)).state;
+}
+
 export function summaryOf(place: LogPlace): Summary {
   const fromFile = (): Summary => {
     const { folder, title, name, model, turns } = JSON.parse(fs.readFileSync(summaryPath(place), "utf8"));
@@ -111,7 +120,7 @@ export function activeAtOf(place: LogPlace): number | undefined {
 
 /** Newest first. Lazy, so that a search for the latest stops early. */
 export function* listSessions(folders: Folders): Generator<SessionEntry> {
-  const ids = unlessMissing(() => fs.readdirSync(join(folders.data, "sessions"))) ?? [];
+  const ids = namesInFolder(join(folders.data, "sessions"));
   const hidden = ephemeralSessions(folders);
   const logs = ids.flatMap((id) => {
     const place = placeOf(folders, id);

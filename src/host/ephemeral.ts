@@ -4,7 +4,6 @@ import { join } from "node:path";
 import { tryLock } from "../base/lock.ts";
 import type { Folders } from "../base/paths.ts";
 import { removeTree } from "../base/remove.ts";
-import { loadState } from "../log/checkpoint.ts";
 import { isActive } from "../log/state.ts";
 import {
   activeAtOf,
@@ -13,6 +12,7 @@ import {
   ephemeralSessions,
   lockPathOf,
   placeOf,
+  storedState,
   waypointsOf,
 } from "./catalog.ts";
 
@@ -33,7 +33,7 @@ export async function eraseSession(folders: Folders, id: string): Promise<void> 
 /** Whether some agent's work is only in a worktree. One that cannot be read may hold some. */
 function holdsWork(folders: Folders, id: string): boolean {
   try {
-    const { children, setup, turn } = loadState(placeOf(folders, id), checkpointPathOf(folders, id)).state;
+    const { children, setup, turn } = storedState(folders, id);
     return children.some(isActive) || (setup?.worktree === true && turn !== undefined && turn.status !== "ended");
   } catch {
     return activeAtOf(placeOf(folders, id)) !== undefined;

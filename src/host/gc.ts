@@ -1,7 +1,8 @@
 /** Finds what no session needs any more. Logs, unmerged work and the user's branches are never among it. */
 import * as fs from "node:fs";
 import { basename, join } from "node:path";
-import { messageOf, unlessMissing } from "../base/errors.ts";
+import { messageOf } from "../base/errors.ts";
+import { namesInFolder } from "../base/files.ts";
 import { type Lock, tryLock } from "../base/lock.ts";
 import type { Folders } from "../base/paths.ts";
 import { removeTree } from "../base/remove.ts";
@@ -24,8 +25,7 @@ export interface Collected {
   usage: Record<"sessions" | "snapshots" | "worktrees" | "cache", number>;
 }
 
-const entriesOf = (folder: string): string[] =>
-  (unlessMissing(() => fs.readdirSync(folder)) ?? []).map((name) => join(folder, name));
+const entriesOf = (folder: string): string[] => namesInFolder(folder).map((name) => join(folder, name));
 
 /** A file that is linked from elsewhere too, as a borrowed pack is, takes no space of its own. */
 function bytesIn(path: string): number {

@@ -4,7 +4,8 @@ import { Failure } from "../base/errors.ts";
 import { listOf } from "../base/text.ts";
 import { type Item, isGoing, itemOf, type Run, type StepRun, statusOf } from "../log/run.ts";
 import type { Draft } from "../log/schema.ts";
-import { type Child, isActive, isQueuedToMerge, LEAD, type State } from "../log/state.ts";
+import { type Child, isQueuedToMerge, LEAD, type State } from "../log/state.ts";
+import { orderToStop } from "../team/children.ts";
 import { isUnfinished, type Session } from "./session.ts";
 
 /** `wanted` is a name, or a path from the session's folder. */
@@ -57,11 +58,10 @@ export async function resumeWorkflow(session: Session, id: string, resumed: Draf
 }
 
 function stopChildren(session: Session, children: Child[]): Promise<void>[] {
-  return children.flatMap((child) =>
-    isActive(child) && !child.halt && child.status !== "ending" && session.state.turn?.status === "running"
-      ? session.post({ agent: child.name, type: "agent.halted", reason: "stopped", text: "" })
-      : [],
-  );
+  return children.flatMap((child) => {
+    const order = session.state.turn?.status === "running" && orderToStop(child);
+    return order ? session.post(order) : [];
+  });
 }
 
 /** What has landed stays. The items that were under way fail, and can be tried again. */

@@ -2,7 +2,7 @@
  * Rewrites a tool's input schema into the part of JSON Schema that every provider accepts. What cannot be kept as a
  * constraint goes into the description: the server still checks the arguments against its own schema.
  */
-import { isObject } from "../base/json.ts";
+import { isObject, objectOf } from "../base/json.ts";
 import { head } from "../base/text.ts";
 
 type Schema = Record<string, unknown>;
@@ -25,7 +25,6 @@ const PARAMETER_NAME = /^[\w.-]{1,64}$/;
 class Unfit extends Error {}
 class TooLarge extends Error {}
 
-const recordOf = (value: unknown): Schema => (isObject(value) ? value : {});
 const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
 const distinct = <Item>(items: Item[]): Item[] => [
   ...new Map(items.map((item) => [JSON.stringify(item), item])).values(),
@@ -76,7 +75,7 @@ function described(schema: Schema): Schema {
 
 function eitherOf(choices: Schema[]): Schema {
   const flat = distinct(choices.flatMap((choice) => (choice.anyOf ? listOf(choice.anyOf) : [choice])));
-  return flat.length === 1 ? recordOf(flat[0]) : { anyOf: flat.length > 0 ? flat : ANYTHING };
+  return flat.length === 1 ? objectOf(flat[0]) : { anyOf: flat.length > 0 ? flat : ANYTHING };
 }
 
 class Adapter {
@@ -118,7 +117,7 @@ class Adapter {
       return { items, ...numbers(schema, ["minItems", "maxItems"], REPEATS_MAX) };
     }
     if (type !== "object" || left <= 0) return {};
-    const entries = Object.entries(recordOf(schema.properties)).filter(([, value]) => value !== false);
+    const entries = Object.entries(objectOf(schema.properties)).filter(([, value]) => value !== false);
     const required = distinct(listOf(schema.required)).filter((name) => entries.some(([key]) => key === name));
     const others = schema.additionalProperties;
     return {
@@ -132,7 +131,7 @@ class Adapter {
   /** Folds `$ref` and `allOf` into the schema itself, adding each reference to `followed`. */
   #flatten(value: unknown, followed: string[], nesting: number): Schema {
     if (++this.#nodes > NODES_MAX || nesting > REFERENCES_MAX) throw new TooLarge();
-    const { $ref, allOf, ...own } = recordOf(value);
+    const { $ref, allOf, ...own } = objectOf(value);
     const parts = [...listOf(allOf)];
     if (typeof $ref === "string" && !followed.includes($ref)) {
       followed.push($ref);
@@ -156,11 +155,11 @@ class Adapter {
 /** Providers want one object at the top, so alternatives become one object with the parameters of all. */
 function asOneObject(schema: Schema): Schema {
   if (!schema.anyOf && schema.type === "object") return { properties: {}, ...schema };
-  const forms = listOf(schema.anyOf).filter((form): form is Schema => recordOf(form).type === "object");
+  const forms = listOf(schema.anyOf).filter((form): form is Schema => objectOf(form).type === "object");
   if (forms.length === 0) throw new Unfit("its input is not an object");
-  const entries = forms.flatMap((form) => Object.entries(recordOf(form.properties)));
+  const entries = forms.flatMap((form) => Object.entries(objectOf(form.properties)));
   const properties = [...Map.groupBy(entries, ([name]) => name)].map(([name, found]) => {
-    const choices = distinct(found.map(([, each]) => recordOf(each)));
+    const choices = distinct(found.map(([, each]) => objectOf(each)));
     return [name, choices.length === 1 ? choices[0] : eitherOf(choices)];
   });
   const needs = distinct(forms.map((form) => listOf(form.required)));
@@ -177,11 +176,11 @@ function asOneObject(schema: Schema): Schema {
 /** The adapted schema, or why there is none. */
 export function adaptSchema(input: unknown): Schema | string {
   if (input !== undefined && input !== null && !isObject(input)) return "its schema is not an object";
-  const root = recordOf(input);
+  const root = objectOf(input);
   for (const depth of DEPTHS) {
     try {
       const schema = asOneObject(new Adapter(root).convert({ allOf: [{ type: "object" }, root] }, depth, ["#"]));
-      if (!Object.keys(recordOf(schema.properties)).every((name) => PARAMETER_NAME.test(name)))
+      if (!Object.keys(objectOf(schema.properties)).every((name) => PARAMETER_NAME.test(name)))
         return "a parameter's name is not 1 to 64 letters, digits, dots, dashes and underscores";
       if (JSON.stringify(schema).length <= SCHEMA_CHARS_MAX) return schema;
     } catch (error) {

@@ -7,7 +7,7 @@ import { expandHome } from "../settings/load.ts";
 import { type Fit, fitBroadly, isSpeltIn, onlyLooks, partOf, startsWith, suggestRule } from "./command-match.ts";
 import { lossFrom, type Place } from "./destructive.ts";
 import { judgePath, nameIn, type Use } from "./judge-path.ts";
-import { byMode, byRules, combine, type Ruling, rulesOf, rulingBy, type Standing } from "./ruling.ts";
+import { byMode, byRules, combine, isStrict, type Ruling, rulesOf, rulingBy, type Standing } from "./ruling.ts";
 import { type Argument, type CommandLine, type Part, programOf, readCommandLine, textOf } from "./shell-parts.ts";
 
 export interface CommandRequest {
@@ -152,7 +152,7 @@ class Judge {
       return ruled?.decision === "ask" ? combine([ruled, own], own) : own;
     }
     if (ruled || part.isInner) return ruled;
-    if (this.outside && isHarmless(part) && !standing.mode.endsWith("Unmatched")) return undefined;
+    if (this.outside && isHarmless(part) && !isStrict(standing.mode)) return undefined;
     return this.unmatched(this.#offer(part), "this command");
   }
 

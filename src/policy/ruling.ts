@@ -27,6 +27,10 @@ export interface Ruling {
 
 const SEVERITY = { allow: 0, ask: 1, deny: 2 };
 
+/** Whether even a sandboxed command needs a rule that allows it. */
+export const isStrict = (mode: ApprovalMode | undefined): boolean =>
+  mode === "promptUnmatched" || mode === "denyUnmatched";
+
 export function standingOf(parts: Standing): Standing {
   const { approvalModes = [parts.mode], only } = parts.policy.enforce;
   return {

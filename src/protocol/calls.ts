@@ -1,3 +1,4 @@
+import { objectOf, tryJson } from "../base/json.ts";
 import { sectionsIn } from "../base/patch-format.ts";
 import type { WorkflowProgress } from "./team.ts";
 
@@ -20,11 +21,7 @@ const TELLING_ARGUMENTS = [
 
 /** A tool call's arguments, or nothing if the model did not write a JSON object. */
 export function argumentsOf(input: string | undefined): Record<string, unknown> {
-  try {
-    return { ...JSON.parse(input ?? "") };
-  } catch {
-    return {};
-  }
+  return objectOf(tryJson(input ?? ""));
 }
 
 /** What a call is about, in a few words: its command, path or the like. */

@@ -1,15 +1,23 @@
 /** One JSON message a line. This runs on Node too, for the SDK. */
+import { tryJson } from "../base/json.ts";
 
 export const FRAME_BYTES_MAX = 10 * 1024 * 1024;
 /** Of a frame that is too large, enough is kept to find its id. */
 const START_BYTES = 512;
 const NEWLINE = 10;
 const RETURN = 13;
+const LEADING_ID = /^\s*\{(?:\s*"\w+"\s*:\s*(?:"[^"\\]*"|[\w.+-]+)\s*,)*?\s*"id"\s*:\s*(-?\d+|"[^"\\]*")\s*[,}]/;
 
 export type Frame =
   | { kind: "json"; value: unknown; bytes: number }
   | { kind: "malformed"; problem: string }
   | { kind: "oversized"; start: string };
+
+/** The id of an oversized frame. Only one that comes before any nested value is surely the frame's own. */
+export function idAtStart(start: string): string | number | null {
+  const id = tryJson(LEADING_ID.exec(start)?.[1] ?? "");
+  return typeof id === "string" || typeof id === "number" ? id : null;
+}
 
 const decoder = new TextDecoder("utf-8", { fatal: true });
 

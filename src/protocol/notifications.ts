@@ -154,3 +154,8 @@ export function isViewEvent(message: { id?: unknown; method?: string; params?: u
     typeof (params as Partial<Cursored> | undefined)?.viewCursor === "string"
   );
 }
+
+/** The session, or the child's view, that it is about. */
+export function viewOf({ params }: Notification): string {
+  return "sessionId" in params ? params.sessionId : params.session.sessionId;
+}

@@ -8,7 +8,10 @@ export function answerNote(schema: string): string {
 }
 
 export async function readAnswer({ name: agent, answer, expects = "true" }: Agent): Promise<Draft<"answer.read">> {
-  const { compileSchema, readJsonReply } = await import("../base/json-schema.ts");
+  const [{ compileSchema }, { readJsonReply }] = await Promise.all([
+    import("../base/json-schema.ts"),
+    import("./json-reply.ts"),
+  ]);
   const reply = readJsonReply(answer);
   const problem = reply
     ? await compileSchema(expects)

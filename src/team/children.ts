@@ -9,7 +9,7 @@ import { offerMcp } from "../agent/mcp-tools.ts";
 import { Failure, isDiskFull, messageOf } from "../base/errors.ts";
 import { listOf, oneLine } from "../base/text.ts";
 import type { Draft } from "../log/schema.ts";
-import { type Child, keepsNothing, LEAD } from "../log/state.ts";
+import { type Child, isActive, keepsNothing, LEAD } from "../log/state.ts";
 import { privateIn } from "../policy/files.ts";
 import type { Work } from "../workspace/workspace.ts";
 import { installDependencies } from "./checker.ts";
@@ -106,6 +106,12 @@ export async function publish({ services }: EffectContext, work: Work): Promise<
     if (!(error instanceof Failure) || isDiskFull(error)) throw error;
     return { problem: `The branch ${work.branch} could not be written: ${messageOf(error)}` };
   }
+}
+
+/** The event that stops a child, unless it is not at work or is stopping already. */
+export function orderToStop(child: Child): Draft<"agent.halted"> | undefined {
+  if (!isActive(child) || child.halt || child.status === "ending") return undefined;
+  return { agent: child.name, type: "agent.halted", reason: "stopped", text: "" };
 }
 
 export async function finishChild(context: EffectContext, child: Child): Promise<Draft> {

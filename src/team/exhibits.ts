@@ -1,11 +1,11 @@
 /** Diffs as a model is shown them, without the files that are private. */
 import { join } from "node:path";
 import type { EffectContext } from "../agent/effect.ts";
+import { windowShare } from "../agent/window-share.ts";
 import { exclusionOf } from "../atlas/kinds.ts";
 import { head, listOf } from "../base/text.ts";
-import { CHARS_PER_TOKEN } from "../log/messages.ts";
 import type { Exhibit } from "../log/schema.ts";
-import { type Child, limitsOf } from "../log/state.ts";
+import type { Child } from "../log/state.ts";
 import { privateIn } from "../policy/files.ts";
 import type { View } from "../sandbox/view.ts";
 
@@ -33,7 +33,7 @@ export async function visiblePatch(
 export async function showExhibits(context: EffectContext, child: Child, view: View): Promise<string> {
   const on = child.reviewer?.on;
   const exhibits = on ? [on] : child.messages.length === 0 ? (child.exhibits ?? []) : [];
-  const room = Math.min(SHOWN_CHARS_MAX, limitsOf(context.state, child).contextTokens * CHARS_PER_TOKEN * SHOWN_SHARE);
+  const room = windowShare(context.state, child, SHOWN_SHARE, SHOWN_CHARS_MAX);
   const share = Math.floor(room / exhibits.length);
   const shown = exhibits.map(async (exhibit) => {
     if (exhibit.base === exhibit.tree) return on ? "" : `${exhibit.title} changes no file.`;

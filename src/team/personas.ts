@@ -3,6 +3,7 @@ import type { Pins } from "../agent/briefing.ts";
 import type { EffectContext, Services } from "../agent/effect.ts";
 import { LEAN_ARGUMENTS, type Profile, profileFor } from "../agent/profile.ts";
 import { READER_PROMPT } from "../agent/prompts.ts";
+import { warnOnce } from "../agent/warn-once.ts";
 import { Failure } from "../base/errors.ts";
 import { listOf, oneLine } from "../base/text.ts";
 import { unlessAborted } from "../base/wait.ts";
@@ -22,22 +23,18 @@ type Routing = Pick<Persona, "model" | "effort">;
 
 export type Hired = Pick<RoleFile, "grants" | "reviews" | "standing"> & { persona: Persona };
 
-const loaded = new WeakMap<Services, { turn: number; roles: Promise<Roles>; warned: Set<string> }>();
+const loaded = new WeakMap<Services, { turn: number; roles: Promise<Roles> }>();
 
 /** Read once a turn, so that the user's edits apply to the next and an agent's not to this one. */
 export function rolesOf({ state, services }: Context): Promise<Roles> {
   const known = loaded.get(services);
   const turn = state.turn?.status === "running" ? state.turn.seq : -state.seq;
   if (known?.turn === turn) return known.roles;
-  const warned = known?.warned ?? new Set<string>();
   const roles = loadRoles(services.shelves).then((found) => {
-    for (const text of [...found.warnings, ...found.broken.map(({ problem }) => problem)]) {
-      if (!warned.has(text)) services.onProgress(LEAD, { type: "warning", text });
-      warned.add(text);
-    }
+    warnOnce(services, [...found.warnings, ...found.broken.map(({ problem }) => problem)]);
     return found;
   });
-  loaded.set(services, { turn, roles, warned });
+  loaded.set(services, { turn, roles });
   return roles;
 }
 

@@ -15,6 +15,7 @@ import {
   type State,
 } from "../log/state.ts";
 import { defineTool, described, type Tool } from "../tools/tool.ts";
+import { orderToStop } from "./children.ts";
 import { visiblePatch } from "./exhibits.ts";
 import { isReserved, isTaken } from "./names.ts";
 import { hire, hireWorker } from "./personas.ts";
@@ -196,9 +197,8 @@ const stop = defineTool({
   input: z.object({ name: z.string() }),
   async run({ name }, { state, record, until, cause }: ToolContext) {
     const child = requireChild(state, name);
-    if (isActive(child) && !child.halt && child.status !== "ending") {
-      await record({ agent: name, type: "agent.halted", reason: "stopped", text: "", cause });
-    }
+    const order = orderToStop(child);
+    if (order) await record({ ...order, cause });
     await until(() => !isActive(child));
     return { text: describeResults(state, [child]), reported: [name] };
   },

@@ -1,5 +1,5 @@
 /** Reads what a hook said, by its exit code or in JSON. */
-import { isObject, tryJson } from "../../base/json.ts";
+import { isObject, objectOf, tryJson } from "../../base/json.ts";
 import { clipMiddle, formatDuration, oneLine } from "../../base/text.ts";
 import type { Payload } from "../../log/schema.ts";
 import type { CommandResult } from "../../sandbox/shell.ts";
@@ -33,7 +33,7 @@ export function failure({ isGuard }: Hook, why: string, status: HookReply["statu
 }
 
 function fromJson(hook: Hook, said: Record<string, unknown>): HookReply {
-  const own = isObject(said.hookSpecificOutput) ? said.hookSpecificOutput : {};
+  const own = objectOf(said.hookSpecificOutput);
   const permission = own.permissionDecision ?? said.permissionDecision;
   const decision = String(permission || said.decision).toLowerCase();
   // It may have been a refusal.

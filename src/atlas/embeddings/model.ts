@@ -1,9 +1,10 @@
 /** Reads a model's folder, and works out how the model is to be used. */
 
-import { readdirSync, statSync } from "node:fs";
+import { statSync } from "node:fs";
 import { basename, join } from "node:path";
 import * as z from "zod/mini";
 import { Failure, messageOf, unlessMissing } from "../../base/errors.ts";
+import { namesInFolder } from "../../base/files.ts";
 import { digest, digestFile } from "../../base/hash.ts";
 import { type Prefixes, prefixesFor } from "./prefixes.ts";
 
@@ -55,7 +56,7 @@ function isFile(path: string): boolean {
 }
 
 function findWeights(folder: string): string | undefined {
-  const others = (unlessMissing(() => readdirSync(folder)) ?? []).filter((name) => name.endsWith(".onnx"));
+  const others = namesInFolder(folder).filter((name) => name.endsWith(".onnx"));
   return [...WEIGHT_FILES, ...(others.length === 1 ? others : [])].map((name) => join(folder, name)).find(isFile);
 }
 

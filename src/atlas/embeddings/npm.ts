@@ -1,8 +1,9 @@
 /** Fetches the runtime with the user's npm, for its registry, credentials and proxy. No package's script is run. */
 
-import { mkdirSync, readdirSync, statSync, writeFileSync } from "node:fs";
+import { mkdirSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Failure, unlessMissing } from "../../base/errors.ts";
+import { namesInFolder } from "../../base/files.ts";
 import { digestFile } from "../../base/hash.ts";
 import { removeTree } from "../../base/remove.ts";
 import { oneLine, printable } from "../../base/text.ts";
@@ -50,7 +51,7 @@ export async function downloadRuntime({ packages, bytes }: Runtime, draft: strin
 }
 
 function bytesIn(folder: string): number {
-  const names = unlessMissing(() => readdirSync(folder)) ?? [];
+  const names = namesInFolder(folder);
   return names.reduce((sum, name) => sum + (unlessMissing(() => statSync(join(folder, name)).size) ?? 0), 0);
 }
 

@@ -2,7 +2,7 @@
 
 import { resolve } from "node:path";
 import { EXIT, Failure } from "../../base/errors.ts";
-import { isObject } from "../../base/json.ts";
+import { isObject, tryJson } from "../../base/json.ts";
 import { oneLine } from "../../base/text.ts";
 import type { State } from "../../log/state.ts";
 import { judgeFile } from "../../policy/files.ts";
@@ -36,12 +36,8 @@ interface ExplainFlags extends Omit<Flags, "grant"> {
 }
 
 function argumentsIn(text = "{}"): Record<string, unknown> {
-  try {
-    const args: unknown = JSON.parse(text);
-    if (isObject(args)) return args;
-  } catch {
-    // Reported below.
-  }
+  const args = tryJson(text);
+  if (isObject(args)) return args;
   throw new Failure("usage", `--args must be a JSON object, such as '{"to": "a@example.com"}'.`);
 }
 

@@ -10,10 +10,8 @@ import { EXIT, Failure } from "../../base/errors.ts";
 import { tryLock } from "../../base/lock.ts";
 import { lockPathOf } from "../../host/catalog.ts";
 import { CHARS_PER_TOKEN } from "../../log/messages.ts";
-import { KEY_VARIABLES } from "../../models/select.ts";
 import { standingOf } from "../../policy/ruling.ts";
 import { mask, secretsIn } from "../../policy/secrets.ts";
-import { commandEnvironment } from "../../sandbox/environment.ts";
 import { noSandbox } from "../../sandbox/sandbox.ts";
 import { loadSettings } from "../../settings/load.ts";
 import { policyOf } from "../../settings/policy.ts";
@@ -25,6 +23,7 @@ import { GitWorkspaces } from "../../workspace/workspaces.ts";
 import { onInterrupt } from "../interrupt.ts";
 import { inform, print, printJson, readStdin, warn } from "../io.ts";
 import { userFolders } from "../locate.ts";
+import { keylessEnvironment } from "../repository-at.ts";
 import { openAtlas } from "../session/atlas.ts";
 import { ProgressBar } from "../view/progress.ts";
 
@@ -56,7 +55,7 @@ export async function withAtlas(
   use: (here: Here) => Promise<void>,
 ): Promise<number> {
   const folders = userFolders();
-  const env = commandEnvironment(process.env, KEY_VARIABLES);
+  const env = keylessEnvironment();
   const repository = await findRepository(process.cwd(), env);
   const { root } = repository;
   const { settings, layers, warnings } = await loadSettings(folders, root, trustWorkspace);

@@ -1,13 +1,12 @@
 /** The files of the shared page, by their path on the server. */
 import { join } from "node:path";
 import { Failure } from "../../base/errors.ts";
+import type { PageFiles } from "../../host/share/gateway.ts";
 
 declare global {
   /** Set by scripts/compile.ts: where the single binary carries the page. */
   var embeddedPage: string | undefined;
 }
-
-type PageFiles = Map<string, { type: string; body: string }>;
 
 /** scripts/package.ts puts it beside the bundle. */
 export const PACKED_PAGE = "page.json";
@@ -42,7 +41,7 @@ async function load(): Promise<PageFiles> {
   return (await packed.exists()) ? new Map(await packed.json()) : fromSources();
 }
 
-export async function pageFiles(): Promise<Map<string, { type: string; body: string }>> {
+export async function pageFiles(): Promise<PageFiles> {
   loaded ??= load().catch((error: unknown) => {
     loaded = undefined;
     throw error;

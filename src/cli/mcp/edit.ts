@@ -10,7 +10,8 @@ import { parseServer } from "../../settings/servers.ts";
 import { variablesIn } from "../../settings/variables.ts";
 import { print, warn } from "../io.ts";
 import { userFolders } from "../locate.ts";
-import { loadSetup, pairsOf, projectRoot } from "./setup.ts";
+import { projectRoot } from "../repository-at.ts";
+import { loadSetup, pairsOf } from "./setup.ts";
 
 const NAME = /^[a-z0-9][\w-]{0,63}$/i;
 const SECRET_NAME = /token|secret|key|password|authorization|cookie/i;

@@ -3,11 +3,10 @@ import { EXIT, Failure } from "../../base/errors.ts";
 import { authorize } from "../../mcp/authorize.ts";
 import { removeLogin, withLoginLock } from "../../mcp/logins.ts";
 import { type Endpoint, targetOf, titleOf } from "../../mcp/target.ts";
-import { KEY_VARIABLES } from "../../models/select.ts";
-import { commandEnvironment } from "../../sandbox/environment.ts";
 import type { HttpServer } from "../../settings/servers.ts";
 import { isTerminal, print, STDOUT } from "../io.ts";
 import { userFolders } from "../locate.ts";
+import { keylessEnvironment } from "../repository-at.ts";
 import { loadSetup, type McpFlags, serverNamed } from "./setup.ts";
 
 async function remoteServer(
@@ -24,7 +23,7 @@ function show(url: string): void {
   print(`Open this page to log in:\n${url}`);
   const opener = Bun.which(process.platform === "darwin" ? "open" : "xdg-open");
   if (!opener || !isTerminal(0) || !isTerminal(STDOUT)) return;
-  const env = commandEnvironment(process.env, KEY_VARIABLES);
+  const env = keylessEnvironment();
   Bun.spawn([opener, url], { stdio: ["ignore", "ignore", "ignore"], env, detached: true }).unref();
 }
 

@@ -5,13 +5,11 @@ import { listOf } from "../../base/text.ts";
 import { openServers } from "../../mcp/servers.ts";
 import { titleOf } from "../../mcp/target.ts";
 import type { Caller, Servers } from "../../mcp/types.ts";
-import { KEY_VARIABLES } from "../../models/select.ts";
-import { commandEnvironment } from "../../sandbox/environment.ts";
 import { loadSettings } from "../../settings/load.ts";
 import { parseServer, type ServerSettings } from "../../settings/servers.ts";
-import { Git } from "../../workspace/git.ts";
 import { warn } from "../io.ts";
 import { userFolders } from "../locate.ts";
+import { keylessEnvironment, projectRoot } from "../repository-at.ts";
 
 export interface McpFlags {
   trustWorkspace?: boolean;
@@ -31,13 +29,6 @@ export interface Setup {
 
 /** A session's sandbox is built from its workspace and its rules, and a command has neither. */
 export const ONLY_IN_SESSIONS = 'has "sandbox": true, so only a session starts it';
-
-/** Undefined outside a repository, where the user's own servers still work. */
-export async function projectRoot(): Promise<string | undefined> {
-  const git = new Git(process.cwd(), commandEnvironment(process.env, KEY_VARIABLES));
-  const { code, stdout } = await git.run(["rev-parse", "--show-toplevel"], { allow: [128] });
-  return code === 0 ? stdout.toString().replace(/\n$/, "") : undefined;
-}
 
 export async function loadSetup({ trustWorkspace = false }: McpFlags): Promise<Setup> {
   const root = await projectRoot();
@@ -69,7 +60,7 @@ export async function withServers<Result>(
     servers: Object.fromEntries(valid),
     folders: userFolders(),
     env: process.env,
-    baseEnv: commandEnvironment(process.env, KEY_VARIABLES),
+    baseEnv: keylessEnvironment(),
     version,
     warn,
   });

@@ -5,8 +5,6 @@ import { EXIT, Failure } from "../../base/errors.ts";
 import { oneLine, plural } from "../../base/text.ts";
 import { progressOf } from "../../host/server/view/workflow.ts";
 import type { Workflow } from "../../log/job-schema.ts";
-import { KEY_VARIABLES } from "../../models/select.ts";
-import { commandEnvironment } from "../../sandbox/environment.ts";
 import { loadSettings } from "../../settings/load.ts";
 import { policyOf } from "../../settings/policy.ts";
 import { loadRoles } from "../../team/files/roles.ts";
@@ -14,9 +12,9 @@ import { workflowJsonSchema } from "../../team/files/workflow-schema.ts";
 import type { Roles } from "../../team/personas.ts";
 import { describeWorkflows, findSource, readWorkflow } from "../../team/workflow/launch.ts";
 import { describeRun } from "../../team/workflow/report.ts";
-import { findRepository } from "../../workspace/repository.ts";
 import { inform, print, printJson, warn } from "../io.ts";
 import { userFolders, workflowSessionNamed } from "../locate.ts";
+import { repositoryAt } from "../repository-at.ts";
 import { readStored } from "../session/stored.ts";
 
 interface InspectFlags {
@@ -33,8 +31,7 @@ interface Shelves {
 /** Outside a repository there are still the user's own and the shipped ones. */
 export async function openShelves({ trustWorkspace = false }: InspectFlags, warns = false): Promise<Shelves> {
   const folders = userFolders();
-  const env = commandEnvironment(process.env, KEY_VARIABLES);
-  const root = (await findRepository(process.cwd(), env).catch(() => undefined))?.root ?? process.cwd();
+  const root = (await repositoryAt(process.cwd()).catch(() => undefined))?.root ?? process.cwd();
   const { layers, trust } = await loadSettings(folders, root, trustWorkspace);
   const shelves = { root, config: folders.config, isTrusted: trust === "trusted" };
   const roles = await loadRoles(shelves);

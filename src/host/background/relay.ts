@@ -8,7 +8,7 @@ import { connectTo } from "../../base/unix-socket.ts";
 import { within } from "../../base/wait.ts";
 import { ProtocolError } from "../../protocol/rpc.ts";
 import type { Launch } from "../../protocol/sharing.ts";
-import { placeOf, sessionIdFor, summaryOf } from "../catalog.ts";
+import { placeOf, SESSION_ID, sessionIdFor, summaryOf } from "../catalog.ts";
 import type { Relayed, Visitor } from "../server/connection.ts";
 import { isId, isTooDeep } from "../server/dispatch.ts";
 import type { Host } from "../server/host.ts";
@@ -110,7 +110,7 @@ class Relay {
     // What names no session is about the folder of the one that the client opened last.
     if (session === undefined) return !isStart && send(open.at(-1), message);
     const opens = isStart
-      ? /^[\w-]{1,128}$/.test(session)
+      ? SESSION_ID.test(session)
       : (isFork || method === "session/resume") && this.#host.exists(session);
     if (!opens && !this.#workers.has(session)) return false;
     const launch =

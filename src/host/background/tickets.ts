@@ -4,6 +4,7 @@ import * as fs from "node:fs";
 import { join } from "node:path";
 import { writeAtomically } from "../../base/atomic-file.ts";
 import { unlessMissing } from "../../base/errors.ts";
+import { namesInFolder } from "../../base/files.ts";
 import type { Folders } from "../../base/paths.ts";
 import { hostPath } from "./places.ts";
 
@@ -33,7 +34,7 @@ export class Tickets {
   }
 
   ids(): string[] {
-    return (unlessMissing(() => fs.readdirSync(this.#folder)) ?? []).filter((name) => !name.startsWith("."));
+    return namesInFolder(this.#folder).filter((name) => !name.startsWith("."));
   }
 
   /** Undefined too for one that cannot be opened. */

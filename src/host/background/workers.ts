@@ -3,11 +3,10 @@
 import { Failure, messageOf } from "../../base/errors.ts";
 import type { Folders } from "../../base/paths.ts";
 import { oneLine } from "../../base/text.ts";
-import { loadState } from "../../log/checkpoint.ts";
 import type { Notification } from "../../protocol/notifications.ts";
 import type { Launch } from "../../protocol/sharing.ts";
 import type { SessionInfo } from "../../protocol/view.ts";
-import { activeAtOf, checkpointPathOf, placeOf } from "../catalog.ts";
+import { activeAtOf, placeOf, storedState } from "../catalog.ts";
 import { socketPath } from "./places.ts";
 import { surprises } from "./terms.ts";
 import { type Ticket, Tickets } from "./tickets.ts";
@@ -143,7 +142,7 @@ export class Workers {
   #restrictionsOf(id: string): string[] {
     const { folders } = this.#options;
     if (!this.#exists(id)) return [];
-    return loadState(placeOf(folders, id), checkpointPathOf(folders, id)).state.setup?.restrictions ?? [];
+    return storedState(folders, id).setup?.restrictions ?? [];
   }
 
   #start(id: string, folder: string, launch: Launch | undefined): Running {

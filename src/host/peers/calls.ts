@@ -8,6 +8,7 @@ import { type Address, ask, keyOf, listAddresses } from "./sockets.ts";
 
 export const MESSAGE_CHARS_MAX = 8_000;
 export const FILES_MAX = 200;
+export const PEER_ID = /^(shell:)?[\w-]{1,128}$/;
 
 const line = (charsMax: number): z.ZodMiniType<string> =>
   z.pipe(
@@ -17,7 +18,7 @@ const line = (charsMax: number): z.ZodMiniType<string> =>
 
 /** For a shell, `id` begins with "shell:". `project` is empty outside a repository. */
 const sender = z.object({
-  id: z.string().check(z.regex(/^(shell:)?[\w-]{1,128}$/)),
+  id: z.string().check(z.regex(PEER_ID)),
   name: z.optional(line(80)),
   folder: line(500),
   project: line(64),

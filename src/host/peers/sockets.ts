@@ -1,7 +1,7 @@
 /** Where open sessions listen for each other, and how one is asked something. */
 import * as fs from "node:fs";
 import { join } from "node:path";
-import { unlessMissing } from "../../base/errors.ts";
+import { namesInFolder } from "../../base/files.ts";
 import { digest } from "../../base/hash.ts";
 import type { Folders } from "../../base/paths.ts";
 import { connectTo, isDeadSocket, listenPrivately, privateSocketFolder } from "../../base/unix-socket.ts";
@@ -26,7 +26,7 @@ const socketFolder = (folders: Folders): string => privateSocketFolder(folders, 
 
 export function listAddresses(folders: Folders): Address[] {
   const folder = socketFolder(folders);
-  return (unlessMissing(() => fs.readdirSync(folder)) ?? []).flatMap((name) => {
+  return namesInFolder(folder).flatMap((name) => {
     const [, project, session] = /^(\w{12})\.(\w{12})\.\w+$/.exec(name) ?? [];
     return project && session ? { path: join(folder, name), project, session } : [];
   });

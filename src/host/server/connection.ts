@@ -1,5 +1,5 @@
 import { unlessAborted } from "../../base/wait.ts";
-import { type HostRequests, isViewEvent, type Notification } from "../../protocol/notifications.ts";
+import { type HostRequests, isViewEvent, type Notification, viewOf } from "../../protocol/notifications.ts";
 import { type Message, ProtocolError } from "../../protocol/rpc.ts";
 import type { Answers } from "../../protocol/setup.ts";
 import type { Person } from "../../protocol/view.ts";
@@ -153,7 +153,7 @@ export class Connection {
   /** Passes on what concerns this client. */
   offer(notification: Notification): void {
     const { method, params } = notification;
-    const viewId = "sessionId" in params ? params.sessionId : params.session.sessionId;
+    const viewId = viewOf(notification);
     const watching = "sessionId" in params ? this.#views.get(viewId) : undefined;
     if (this.visitor && !watching && viewId !== this.visitor.session) return;
     const isWanted =
@@ -169,9 +169,10 @@ export class Connection {
     if (method === "userInput/requested") this.prompt("userInput/request", params);
   }
 
-  notify({ method, params }: Notification): void {
+  notify(notification: Notification): void {
+    const { method, params } = notification;
     if (!this.isReady || (this.client?.optedOut.includes(method) && !COMPULSORY.includes(method))) return;
-    this.#push("sessionId" in params ? params.sessionId : params.session.sessionId, { jsonrpc: "2.0", method, params });
+    this.#push(viewOf(notification), { jsonrpc: "2.0", method, params });
   }
 
   /** A request whose reply means nothing: the answer comes as a command. */

@@ -1,12 +1,11 @@
 /** What a client is told about a session when it lists, opens or reads one. */
-import { loadState } from "../../log/checkpoint.ts";
 import { readHeader } from "../../log/reader.ts";
 import { type Header, logPath } from "../../log/record.ts";
 import { childNamed, isActive, LEAD, type State } from "../../log/state.ts";
 import type { Opened } from "../../protocol/methods.ts";
 import { ProtocolError } from "../../protocol/rpc.ts";
 import type { SessionInfo } from "../../protocol/view.ts";
-import { activeAtOf, checkpointPathOf, placeOf, type Summary, summarise } from "../catalog.ts";
+import { activeAtOf, placeOf, type Summary, storedState, summarise } from "../catalog.ts";
 import { pendingRequests } from "./catch-up.ts";
 import type { Host } from "./host.ts";
 import type { LoadedSession } from "./loaded.ts";
@@ -93,7 +92,7 @@ export async function describeOpened(host: Host, viewId: string, withoutItems: s
   const { session: id, agent } = view;
   const place = host.stored(id);
   const loaded = host.find(id);
-  const state = loaded?.state ?? loadState(place, checkpointPathOf(host.platform.folders, id)).state;
+  const state = loaded?.state ?? storedState(host.platform.folders, id);
   const seq = loaded?.view.seq ?? state.seq;
   const own = sessionInfo(host, id, summarise(state));
   const now = {

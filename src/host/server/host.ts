@@ -1,9 +1,9 @@
 import { within } from "../../base/wait.ts";
 import { type LogPlace, logPath } from "../../log/record.ts";
-import type { Notification } from "../../protocol/notifications.ts";
+import { type Notification, viewOf } from "../../protocol/notifications.ts";
 import { type Connect, ProtocolError } from "../../protocol/rpc.ts";
 import type { Person, SessionInfo } from "../../protocol/view.ts";
-import { newSessionId, placeOf, sessionIdFor, summarise } from "../catalog.ts";
+import { newSessionId, placeOf, SESSION_ID, sessionIdFor, summarise } from "../catalog.ts";
 import { Connection, type Sink } from "./connection.ts";
 import { sessionInfo } from "./describe.ts";
 import { Dispatcher } from "./dispatch.ts";
@@ -90,7 +90,7 @@ export class Host {
   exists(id: string): boolean {
     if (this.#sessions.has(id) || this.#opening.has(id)) return true;
     const place = placeOf(this.platform.folders, id);
-    return /^[\w-]{1,128}$/.test(id) && !!place.disk.stat(logPath(place))?.size;
+    return SESSION_ID.test(id) && !!place.disk.stat(logPath(place))?.size;
   }
 
   stored(id: string): LogPlace {
@@ -161,8 +161,7 @@ export class Host {
 
   /** For news from a session's process. Clients that are connected to it have that already. */
   publishToLists(notification: Notification): void {
-    const { params } = notification;
-    const id = "sessionId" in params ? params.sessionId : params.session.sessionId;
+    const id = viewOf(notification);
     for (const connection of this.#connections) if (!connection.isRelayedTo?.(id)) connection.offer(notification);
   }
 

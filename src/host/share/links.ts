@@ -4,6 +4,7 @@ import * as fs from "node:fs";
 import { join } from "node:path";
 import { syncPath, writeAtomically } from "../../base/atomic-file.ts";
 import { Failure, unlessMissing } from "../../base/errors.ts";
+import { namesInFolder } from "../../base/files.ts";
 import { digest } from "../../base/hash.ts";
 import { objectOf, tryJson } from "../../base/json.ts";
 import type { Folders } from "../../base/paths.ts";
@@ -82,6 +83,6 @@ export class Links {
   }
 
   #ids(): string[] {
-    return unlessMissing(() => fs.readdirSync(this.#folder)) ?? [];
+    return namesInFolder(this.#folder);
   }
 }

@@ -1,6 +1,6 @@
 import type { Writable } from "node:stream";
 import { FRAME_BYTES_MAX } from "../../protocol/frames.ts";
-import { isViewEvent, type Notification } from "../../protocol/notifications.ts";
+import { isViewEvent, type Notification, viewOf } from "../../protocol/notifications.ts";
 import { type Message, ProtocolError, toWire } from "../../protocol/rpc.ts";
 import type { Sink } from "../server/connection.ts";
 import { parseViewId } from "../server/view/cursors.ts";
@@ -94,7 +94,7 @@ export class Outbox implements Sink {
       return [...this.#holes.forget(isOwn), notification];
     }
     if (!this.#isCongested || !(SUPERSEDED.test(method) || PASSING.test(method))) return [notification];
-    const key = `${method} ${"sessionId" in params ? params.sessionId : params.session.sessionId}`;
+    const key = `${method} ${viewOf(notification)}`;
     this.#latest.delete(key);
     if (SUPERSEDED.test(method)) this.#latest.set(key, notification);
     return [];

@@ -2,7 +2,7 @@
 
 import type { Readable, Writable } from "node:stream";
 import { within } from "../../base/wait.ts";
-import { FRAME_BYTES_MAX, type Frame, FrameReader } from "../../protocol/frames.ts";
+import { FRAME_BYTES_MAX, type Frame, FrameReader, idAtStart } from "../../protocol/frames.ts";
 import { ProtocolError } from "../../protocol/rpc.ts";
 import type { Connection } from "../server/connection.ts";
 import { type Dispatcher, isId } from "../server/dispatch.ts";
@@ -18,24 +18,13 @@ export interface Served {
   finish(): Promise<void>;
 }
 
-/** Only one that comes before any nested value is surely the frame's own. */
-function idAtStart(start: string): string | number | null {
-  try {
-    const id = JSON.parse(
-      /^\s*\{(?:\s*"\w+"\s*:\s*"[^"\\]*"\s*,)*\s*"id"\s*:\s*(-?\d+|"[^"\\]*")\s*[,}]/.exec(start)?.[1] ?? "null",
-    );
-    return isId(id) ? id : null;
-  } catch {
-    return null;
-  }
-}
-
 function take(dispatcher: Dispatcher, frame: Frame): void {
   if (frame.kind === "json") dispatcher.receive(frame.value, frame.bytes);
   else if (frame.kind === "malformed")
     dispatcher.refuse(null, new ProtocolError("parseError", `A frame is one line of JSON in UTF-8: ${frame.problem}`));
   else {
-    const id = idAtStart(frame.start);
+    const given = idAtStart(frame.start);
+    const id = isId(given) ? given : null;
     const error = new ProtocolError(
       id === null ? "parseError" : "inputTooLarge",
       "A frame may be 10 MiB at most. Send less at a time.",

@@ -1,6 +1,7 @@
 /** What a `forEach` goes over. Paths are from the repository's top. */
 import type { AtlasAccess } from "../../agent/atlas-tools.ts";
 import { Failure } from "../../base/errors.ts";
+import { tryJson } from "../../base/json.ts";
 import { listOf, oneLine } from "../../base/text.ts";
 import type { Step } from "../../log/job-schema.ts";
 import type { Trees } from "../../workspace/workspace.ts";
@@ -49,10 +50,8 @@ async function filesFitting(patterns: string[], { trees, tree }: Sources): Promi
 
 /** A JSON array, or else one item to a line, or to a NUL as with `find -print0`. */
 function itemsIn(output: string): unknown[] {
-  try {
-    const parsed = JSON.parse(output);
-    if (Array.isArray(parsed)) return parsed;
-  } catch {}
+  const parsed = tryJson(output);
+  if (Array.isArray(parsed)) return parsed;
   // The shell shows a NUL as \0.
   const parts = output.trimEnd().endsWith("\\0") ? output.trimEnd().split("\\0") : output.split(/\r?\n/);
   return [...new Set(parts.filter((part) => part.trim()))].map(asOperand);

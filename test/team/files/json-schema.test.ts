@@ -1,5 +1,6 @@
 import { expect, test } from "bun:test";
-import { compileSchema, readJsonReply } from "../../../src/base/json-schema.ts";
+import { compileSchema } from "../../../src/base/json-schema.ts";
+import { readJsonReply } from "../../../src/team/json-reply.ts";
 
 const compile = (schema: unknown) => compileSchema(JSON.stringify(schema));
 

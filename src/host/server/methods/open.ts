@@ -6,9 +6,10 @@ import { removeTree } from "../../../base/remove.ts";
 import { History } from "../../../log/history.ts";
 import type { LogPlace } from "../../../log/record.ts";
 import { isInProgress } from "../../../log/state.ts";
+import { isStrict } from "../../../policy/ruling.ts";
 import type { Equipment, Opened, SessionFilter } from "../../../protocol/methods.ts";
 import { ProtocolError } from "../../../protocol/rpc.ts";
-import { listSessions, placeOf, type SessionEntry, summarise } from "../../catalog.ts";
+import { listSessions, placeOf, SESSION_ID, type SessionEntry, summarise } from "../../catalog.ts";
 import { fork } from "../../fork.ts";
 import { catchUp, promptAgain } from "../catch-up.ts";
 import { describeOpened, sessionInfo } from "../describe.ts";
@@ -99,7 +100,7 @@ async function forkOf(
     origin: { command: commandId, whole: lastTurnId === undefined || undefined, side },
   });
   const { approvalMode: mode, setup } = live?.state ?? {};
-  const approvalMode = mode?.endsWith("Unmatched") ? mode : undefined;
+  const approvalMode = isStrict(mode) ? mode : undefined;
   const request = { id, isNew: false, folder: setup?.folder, model: live?.team().model ?? undefined, approvalMode };
   await load(context, request, given).catch(async (error) => {
     if (!host.find(id)) await removeTree(placeOf(host.platform.folders, id).folder);
@@ -138,7 +139,7 @@ export const OPEN_METHODS: Handlers<
     params: () =>
       z.object({
         ...equipment(),
-        sessionId: z.optional(z.string().check(z.regex(/^[\w-]{1,128}$/))),
+        sessionId: z.optional(z.string().check(z.regex(SESSION_ID))),
         workspaceRoot: folder(),
         // It may be a restriction, which must not be dropped in silence.
         permissionProfile: z.optional(

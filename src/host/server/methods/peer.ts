@@ -1,6 +1,7 @@
 /** Methods about the user's other sessions. */
 import * as z from "zod/mini";
 import { ProtocolError } from "../../../protocol/rpc.ts";
+import { PEER_ID } from "../../peers/calls.ts";
 import type { PeerDesk } from "../../peers/desk.ts";
 import type { LoadedSession } from "../loaded.ts";
 import { type Handlers, inSession } from "./method.ts";
@@ -32,8 +33,7 @@ export const PEER_METHODS: Handlers<`divisi/peer/${"list" | "accept"}`> = {
   },
   "divisi/peer/accept": {
     isCommand: true,
-    params: () =>
-      inSession({ peerId: z.string().check(z.regex(/^(shell:)?[\w-]{1,128}$/)), accepted: z.optional(z.boolean()) }),
+    params: () => inSession({ peerId: z.string().check(z.regex(PEER_ID)), accepted: z.optional(z.boolean()) }),
     async run({ sessionId, peerId, accepted = true }, { host, ack }) {
       await deskOf(host.loaded(sessionId)).settle(peerId, accepted);
       return ack;

@@ -2,6 +2,7 @@
 import * as z from "zod/mini";
 import { type Child, DIVISI, hasUnmergedWork, isActive, isQueuedToMerge, LEAD, USER } from "../../../log/state.ts";
 import { ProtocolError } from "../../../protocol/rpc.ts";
+import { orderToStop } from "../../../team/children.ts";
 import { requireChild } from "../../../team/tools.ts";
 import { resultOfChild } from "../lifetimes.ts";
 import type { LoadedSession } from "../loaded.ts";
@@ -23,8 +24,8 @@ function onChild(act: (loaded: LoadedSession, child: Child) => Promise<void> | v
 
 async function stop(loaded: LoadedSession, child: Child): Promise<void> {
   if (!isActive(child) || !loaded.runningTurn) return;
-  if (!child.halt && child.status !== "ending")
-    await loaded.session.post({ agent: child.name, type: "agent.halted", reason: "stopped", text: "" });
+  const order = orderToStop(child);
+  if (order) await loaded.session.post(order);
   await loaded.session.until(() => !isActive(child));
 }
 
