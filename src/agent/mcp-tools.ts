@@ -13,7 +13,7 @@ import { defineTool, described, parseJson, type ToolResult } from "../tools/tool
 import type { Workspace } from "../workspace/workspace.ts";
 import type { EffectContext, ToolContext } from "./effect.ts";
 
-export const MCP_PREFIX = "mcp__";
+const MCP_PREFIX = "mcp__";
 
 const OFFERED_CHARS_MAX = 16_000;
 const OFFERED_TOOLS_MAX = 40;

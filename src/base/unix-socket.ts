@@ -6,7 +6,7 @@ import { digest } from "./hash.ts";
 import type { Folders } from "./paths.ts";
 
 /** macOS's limit, which is the lower. A longer path would be cut short without a word. */
-export const SOCKET_PATH_BYTES_MAX = 103;
+const SOCKET_PATH_BYTES_MAX = 103;
 const NAME_BYTES_MAX = 33;
 
 /** A place for sockets with short names, which no other user can open and the sandbox hides. */

@@ -36,7 +36,7 @@ export const inform = (text: string): void => write(STDERR, `${printable(text)}\
 export const warn = (text: string): void => inform(`Warning: ${text}`);
 
 /** JSON.stringify leaves the C1 control characters as they are, and some terminals act on them. */
-export function toJson(value: unknown, indent?: number): string {
+function toJson(value: unknown, indent?: number): string {
   return JSON.stringify(value, null, indent).replace(
     /[\x7f-\x9f]/g,
     (char) => `\\u00${char.charCodeAt(0).toString(16)}`,

@@ -22,7 +22,7 @@ export interface Confines {
   access: Record<Stage, Access>;
 }
 
-export type Stage = "setup" | "check";
+type Stage = "setup" | "check";
 
 export interface Order {
   stage: Stage;

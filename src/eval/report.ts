@@ -36,7 +36,7 @@ export interface Report extends Omit<Plan, "configurations" | "tasks"> {
   trials: TrialReport[];
 }
 
-export const isGraded = ({ status }: TrialReport): boolean => status === "passed" || status === "failed";
+const isGraded = ({ status }: TrialReport): boolean => status === "passed" || status === "failed";
 
 export const measuresOf = (trials: readonly TrialReport[]): Measures[] =>
   trials.flatMap(({ status, measures }) => (status !== "error" && measures) || []);

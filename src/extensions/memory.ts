@@ -7,7 +7,7 @@ import { listOf, oneLine } from "../base/text.ts";
 import { checkSize, unreadable } from "./folders.ts";
 
 export const MEMORY_CHARS_MAX = 8000;
-export const MEMORY_FILE_BYTES_MAX = 1024 * 1024;
+const MEMORY_FILE_BYTES_MAX = 1024 * 1024;
 const NOTE_CHARS_MAX = 500;
 const LOCK_WAIT_MS = 5000;
 

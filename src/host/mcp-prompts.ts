@@ -2,7 +2,7 @@
 import { Failure, messageOf } from "../base/errors.ts";
 import { USER } from "../log/state.ts";
 import type { Caller } from "../mcp/types.ts";
-import { callerFor } from "../policy/callers.ts";
+import { callerFor, promptEntry } from "../policy/callers.ts";
 import type { PromptEntry } from "../protocol/setup.ts";
 import type { Session } from "./session.ts";
 
@@ -32,13 +32,7 @@ export async function fetchPrompt(
   const { connections, services } = session;
   if (!connections || !services.mcp?.serves(server))
     throw new Failure("usage", `There is no MCP server "${server}". See divisi mcp list.`);
-  await services.gate.record({
-    agent: USER,
-    kind: "mcp",
-    subject: `${server}/prompts/get`,
-    decision: "allow",
-    rule: "the user asked for it",
-  });
+  await services.gate.record(promptEntry(server));
   const signal = AbortSignal.timeout(DEADLINE_MS);
   const blockage = await services.gate.guard.trail.blockage(signal);
   if (blockage) throw new Failure("failed", blockage);

@@ -30,7 +30,7 @@ const DECIDED = [
   "met",
 ];
 
-export interface Difference {
+interface Difference {
   seq: number;
   problem: string;
   logged?: object;

@@ -33,7 +33,7 @@ const LOGIN = z.object({
 
 export type Login = z.infer<typeof LOGIN>;
 
-export const loginsFolder = ({ config }: Folders): string => join(config, "mcp-logins");
+const loginsFolder = ({ config }: Folders): string => join(config, "mcp-logins");
 const pathOf = (folders: Folders, url: string): string => join(loginsFolder(folders), `${digest(url, 32)}.json`);
 
 export function loginAdvice(server: string, problem: string): Failure {

@@ -1,5 +1,7 @@
 import { join, relative } from "node:path";
+import type { AuditEntry } from "../audit/entry.ts";
 import { isWithin } from "../base/paths.ts";
+import { USER } from "../log/state.ts";
 import type { Caller } from "../mcp/types.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import { Reach } from "./commands.ts";
@@ -33,5 +35,16 @@ export function callerFor(
       const access = reach.access(await gate.standing(), { outside: !confined });
       return shell.launch(argv.map(own), { env, cwd: cwd && own(cwd), access });
     },
+  };
+}
+
+/** The user needs no rule to fetch a server's prompt, but the audit trail has it all the same. */
+export function promptEntry(server: string): Omit<AuditEntry, "session"> {
+  return {
+    agent: USER,
+    kind: "mcp",
+    subject: `${server}/prompts/get`,
+    decision: "allow",
+    rule: "the user asked for it",
   };
 }

@@ -12,7 +12,7 @@ const LEADING_WORDS_MAX = 3;
 /** They run nothing else and write no file, whatever their arguments. */
 const ONLY_LOOKS = /^(ls|cat|head|tail|wc|grep|pwd|echo|cd|diff|stat|which|true|sleep)$/;
 
-export function wordsOf(rule: string): string[] {
+function wordsOf(rule: string): string[] {
   return (rule.match(/(?:"[^"]*"|'[^']*'|\S)+/g) ?? []).map((word) => word.replace(/"([^"]*)"|'([^']*)'/g, "$1$2"));
 }
 

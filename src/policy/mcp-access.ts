@@ -57,7 +57,7 @@ export interface Catalogue {
 }
 
 /** Undefined is the lead's own access. */
-export function grantsHeldBy(state: Readonly<State>, agent: string): string[] | undefined {
+function grantsHeldBy(state: Readonly<State>, agent: string): string[] | undefined {
   const child = childNamed(state, agent);
   return child ? (child.grants ?? []) : state.setup?.grants;
 }

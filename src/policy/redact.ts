@@ -2,7 +2,7 @@
 import { isObject } from "../base/json.ts";
 import { isNamed, leavesOf, pairOf, pathOf, plainName, valuesWithin } from "./fields.ts";
 
-export const REDACTED = "[redacted]";
+const REDACTED = "[redacted]";
 /** A shorter value, such as a flag or an age, would be found in text that has nothing to do with it. */
 const ECHO_CHARS_MIN = 5;
 const ECHOES_MAX = 2000;

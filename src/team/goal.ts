@@ -5,8 +5,8 @@ import { type Child, childNamed, type Goal, LEAD, type State } from "../log/stat
 import { answerNote } from "./answers.ts";
 import { freeName } from "./names.ts";
 
-export const GOAL_ROUNDS_MAX = 50;
-export const GOAL_STALLS_MAX = 4;
+const GOAL_ROUNDS_MAX = 50;
+const GOAL_STALLS_MAX = 4;
 const EVIDENCE_CHARS_MAX = 6_000;
 
 const RULING = JSON.stringify({

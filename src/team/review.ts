@@ -45,7 +45,7 @@ const FINDINGS = JSON.stringify({
 });
 const ASK = `A serious finding stops the work until it is fixed, and a minor one is only passed on. If you have nothing, reply {"findings": []}.\n${answerNote(FINDINGS)}`;
 
-export function describeFindings(findings: readonly ReviewFinding[]): string {
+function describeFindings(findings: readonly ReviewFinding[]): string {
   const lines = findings.map(
     ({ severity, path, line, text }) => `- ${severity}: ${path ? `${path}${line ? `:${line}` : ""}: ` : ""}${text}`,
   );

@@ -18,7 +18,7 @@ import {
 /** `waiting` says that an effect has yet to report, and undefined that nothing stands in the way. */
 export type Hurdle = Draft | "waiting" | undefined;
 
-export const ANSWER_ROUNDS_MAX = 2;
+const ANSWER_ROUNDS_MAX = 2;
 export const REPORT_AGAIN = "Only your last reply is read, so end with your whole report again.";
 
 const ADVICE: Partial<Record<Verdict["status"], string>> = {

@@ -16,7 +16,7 @@ export interface EmbeddingOptions {
 
 export type OnProgress = (what: string, done: number, total: number | undefined) => void;
 
-export interface PinnedModel {
+interface PinnedModel {
   revision: string;
   files: { path: string; bytes: number; sha256: string }[];
 }

@@ -15,7 +15,7 @@ export interface Touched {
   defines?: true;
 }
 
-export interface Cluster {
+interface Cluster {
   files: Touched[];
   /** The earlier clusters that it imports from, numbered from 1. */
   after: number[];

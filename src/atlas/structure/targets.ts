@@ -16,7 +16,7 @@ export interface Targets {
 }
 
 /** A file, a folder or a glob from the repository's top; failing that, the end of some path. */
-export function filesNamed(corpus: Corpus, given: string): string[] {
+function filesNamed(corpus: Corpus, given: string): string[] {
   const { keys } = corpus.manifest;
   const path = given.replace(/^\.\//, "").replace(/\/$/, "");
   if (keys.has(path)) return [path];

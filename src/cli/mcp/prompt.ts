@@ -3,9 +3,9 @@ import { version } from "../../../package.json";
 import { openTrail } from "../../audit/trail.ts";
 import { EXIT, Failure } from "../../base/errors.ts";
 import { listOf, oneLine } from "../../base/text.ts";
-import { USER } from "../../log/state.ts";
 import { titleOf } from "../../mcp/target.ts";
 import type { McpPrompt } from "../../mcp/types.ts";
+import { promptEntry } from "../../policy/callers.ts";
 import { loadSettings } from "../../settings/load.ts";
 import { print, warn } from "../io.ts";
 import { userFolders } from "../locate.ts";
@@ -38,17 +38,7 @@ async function putOnRecord(server: string, signal: AbortSignal): Promise<void> {
   const folders = userFolders();
   const { settings } = await loadSettings(folders, undefined, false);
   const trail = openTrail({ folders, settings: settings.audit, env: process.env, version, warn });
-  await trail.record(
-    {
-      session: "",
-      agent: USER,
-      kind: "mcp",
-      subject: `${server}/prompts/get`,
-      decision: "allow",
-      rule: "the user asked for it",
-    },
-    { durable: true },
-  );
+  await trail.record({ session: "", ...promptEntry(server) }, { durable: true });
   const blockage = await trail.blockage(signal).finally(() => trail.close());
   if (blockage) throw new Failure("failed", blockage);
 }

@@ -45,7 +45,7 @@ const RECEIPT = z.object({ status: z.enum(["delivered", "held", "refused"]), tex
 const CLASH = z.object({ with: sender, paths: z.array(z.string()) });
 
 export type Sender = z.infer<typeof sender>;
-export type Request = z.infer<typeof REQUEST>;
+type Request = z.infer<typeof REQUEST>;
 export type Description = z.infer<typeof DESCRIPTION>;
 export type Receipt = z.infer<typeof RECEIPT>;
 export type Clash = z.infer<typeof CLASH>;

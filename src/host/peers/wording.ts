@@ -8,7 +8,7 @@ const STANDING =
 
 const isShell = ({ id }: Pick<Sender, "id">): boolean => id.startsWith("shell:");
 
-export function nameOf(sender: Pick<Sender, "id" | "name" | "folder">): string {
+function nameOf(sender: Pick<Sender, "id" | "name" | "folder">): string {
   const { id, name, folder } = sender;
   return `${isShell(sender) ? "a shell" : `session ${id}${name ? ` (${name})` : ""}`} in ${folder}`;
 }

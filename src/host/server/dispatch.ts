@@ -12,12 +12,14 @@ import { ACCESS_METHODS } from "./methods/access.ts";
 import { GOAL_METHODS } from "./methods/goal.ts";
 import { HOST_METHODS } from "./methods/host.ts";
 import { JOB_METHODS } from "./methods/job.ts";
+import { LIST_METHODS } from "./methods/list.ts";
 import type { CallContext, Handler, Handlers } from "./methods/method.ts";
 import { OPEN_METHODS } from "./methods/open.ts";
 import { PAST_METHODS } from "./methods/past.ts";
 import { PEER_METHODS } from "./methods/peer.ts";
 import { PROJECT_METHODS } from "./methods/project.ts";
 import { QUESTION_METHODS } from "./methods/question.ts";
+import { REWIND_METHODS } from "./methods/rewind.ts";
 import { ROOM_METHODS } from "./methods/room.ts";
 import { SESSION_METHODS } from "./methods/session.ts";
 import { SETUP_METHODS } from "./methods/setup.ts";
@@ -32,11 +34,13 @@ import { requireRight } from "./rights.ts";
 const METHODS: Handlers<keyof Methods> = {
   ...SETUP_METHODS,
   ...OPEN_METHODS,
+  ...LIST_METHODS,
   ...SESSION_METHODS,
   ...TURN_METHODS,
   ...QUESTION_METHODS,
   ...ACCESS_METHODS,
   ...VIEW_METHODS,
+  ...REWIND_METHODS,
   ...TEAM_METHODS,
   ...JOB_METHODS,
   ...GOAL_METHODS,

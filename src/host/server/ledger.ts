@@ -3,7 +3,7 @@ import { fromWire, ProtocolError, toWire, type WireError } from "../../protocol/
 
 const REMEMBERED_MAX = 1024;
 
-export type Reply = { result: unknown } | { error: WireError };
+type Reply = { result: unknown } | { error: WireError };
 
 /** Keeps commands beyond the life of a process. */
 export interface CommandStore {

@@ -7,7 +7,7 @@ import type { Step } from "../../log/job-schema.ts";
 import type { Trees } from "../../workspace/workspace.ts";
 import { renderCommand, renderList, renderText, type Scope } from "../template.ts";
 
-export const ITEMS_MAX = 2_000;
+const ITEMS_MAX = 2_000;
 const INDEX_WAIT_MS = 30 * 60_000;
 const LABEL_CHARS_MAX = 200;
 

@@ -8,7 +8,7 @@ export interface DiffLine {
   new?: number;
 }
 
-export interface Hunk {
+interface Hunk {
   heading: string;
   lines: DiffLine[];
 }

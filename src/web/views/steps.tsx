@@ -21,7 +21,7 @@ export function Output({ text, language }: { text: string; language?: string }):
 export const outputOf = ({ visibleOutput }: Item): (() => VNode) | undefined =>
   visibleOutput?.trim() ? () => <Output text={visibleOutput} /> : undefined;
 
-export function Mark({ status }: Pick<Item, "status">): VNode {
+function Mark({ status }: Pick<Item, "status">): VNode {
   return <span class={`mark ${status}`} role="img" aria-label={STATUSES[status]} />;
 }
 

@@ -1,15 +1,14 @@
-/** Methods that start, find and open sessions. */
+/** Methods that start, open, fork and close sessions. */
 
-import { resolve } from "node:path";
 import * as z from "zod/mini";
 import { removeTree } from "../../../base/remove.ts";
 import { History } from "../../../log/history.ts";
 import type { LogPlace } from "../../../log/record.ts";
 import { isInProgress } from "../../../log/state.ts";
 import { isStrict } from "../../../policy/ruling.ts";
-import type { Equipment, Opened, SessionFilter } from "../../../protocol/methods.ts";
+import type { Equipment, Opened } from "../../../protocol/methods.ts";
 import { ProtocolError } from "../../../protocol/rpc.ts";
-import { listSessions, placeOf, SESSION_ID, type SessionEntry, summarise } from "../../catalog.ts";
+import { placeOf, SESSION_ID, summarise } from "../../catalog.ts";
 import { fork } from "../../fork.ts";
 import { catchUp, promptAgain } from "../catch-up.ts";
 import { describeOpened, sessionInfo } from "../describe.ts";
@@ -21,12 +20,9 @@ import { requireCursor } from "../view/cursors.ts";
 import { approvalMode, requireWithinCeiling } from "./access.ts";
 import { type CallContext, type Handlers, inSession } from "./method.ts";
 
-const LISTED_MAX = 1000;
-
 const flag = (): z.ZodMiniOptional<z.ZodMiniBoolean> => z.optional(z.boolean());
 const folder = (): z.ZodMiniOptional<z.ZodMiniString<string>> =>
   z.optional(z.string().check(z.regex(/^\/[^\0]{0,4096}$/, "must be an absolute path")));
-const words = (): z.ZodMiniType<string[]> => z.array(z.string()).check(z.maxLength(LISTED_MAX));
 const excluded = (excludeItems: boolean | undefined): string | undefined => (excludeItems ? "excluded" : undefined);
 
 function endOfTurn(place: LogPlace, turnId: string): number {
@@ -120,18 +116,8 @@ async function rejoin({ session }: Pick<Opened, "session">, given: object, conte
   await load(context, { id, isNew: false }, given).catch(() => {});
 }
 
-function passes(entry: SessionEntry, { sessionId, text }: SessionFilter = {}): boolean {
-  const has = (word: string): boolean =>
-    text?.fields.some((field) => entry[field]?.toLowerCase().includes(word.toLowerCase())) ?? true;
-  return (
-    (sessionId?.anyOf.includes(entry.id) ?? true) &&
-    (text?.allOf?.every(has) ?? true) &&
-    (text?.anyOf?.some(has) ?? true)
-  );
-}
-
 export const OPEN_METHODS: Handlers<
-  `session/${"start" | "resume" | "read" | "list" | "fork" | "sideChat"}` | "divisi/session/close"
+  `session/${"start" | "resume" | "read" | "fork" | "sideChat"}` | "divisi/session/close"
 > = {
   "session/start": {
     isCommand: true,
@@ -193,51 +179,6 @@ export const OPEN_METHODS: Handlers<
     isBulky: true,
     params: () => inSession({ excludeItems: flag() }),
     run: ({ sessionId, excludeItems = true }, { host }) => describeOpened(host, sessionId, excluded(excludeItems)),
-  },
-  "session/list": {
-    isCommand: false,
-    isBulky: true,
-    params: () =>
-      z.object({
-        workspaceRoot: z.optional(z.string()),
-        cursor: z.nullish(z.string().check(z.regex(/^\d{1,9}$/))),
-        limit: z.optional(z.int().check(z.gte(1), z.lte(LISTED_MAX))),
-        updatedAfter: z.optional(z.iso.datetime({ offset: true })),
-        filter: z.optional(
-          z.object({
-            sessionId: z.optional(z.object({ anyOf: words() })),
-            text: z.optional(
-              z.object({
-                fields: z.array(z.enum(["name", "title"])),
-                allOf: z.optional(words()),
-                anyOf: z.optional(words()),
-              }),
-            ),
-          }),
-        ),
-      }),
-    async run({ workspaceRoot, cursor, limit = 50, updatedAfter, filter }, { host, connection }) {
-      const elsewhere = (await host.platform.supervision?.sessions()) ?? [];
-      const skipped = Number(cursor ?? 0);
-      const real = workspaceRoot && host.platform.realFolder(resolve(host.platform.folder, workspaceRoot));
-      const matching = listSessions(host.platform.folders).filter(
-        (entry) =>
-          entry.id === (connection.visitor?.session ?? entry.id) &&
-          (real === undefined || entry.folder === real) &&
-          (updatedAfter === undefined || Date.parse(entry.updatedAt) > Date.parse(updatedAfter)) &&
-          passes(entry, filter),
-      );
-      const entries = [...matching.drop(skipped).take(limit + 1)];
-      return {
-        sessions: entries
-          .slice(0, limit)
-          .map(
-            (entry) => elsewhere.find(({ sessionId }) => sessionId === entry.id) ?? sessionInfo(host, entry.id, entry),
-          ),
-        nextCursor: entries.length > limit ? String(skipped + limit) : null,
-        appliedFilter: filter,
-      };
-    },
   },
   "session/fork": {
     isCommand: true,

@@ -2,20 +2,11 @@
 import * as z from "zod/mini";
 import { ProtocolError } from "../../../protocol/rpc.ts";
 import { CAPABILITIES } from "../connection.ts";
+import { bestMatches } from "../path-match.ts";
 import { type Handlers, someText } from "./method.ts";
 
 const FILES_MAX = 50;
 const OPT_OUTS_MAX = 256;
-
-/** Lower is better: a match in the file's name, then in its path, then its letters in order; shorter paths first. */
-function rank(path: string, query: string, scattered: RegExp): number {
-  const lower = path.toLowerCase();
-  const name = lower.slice(lower.lastIndexOf("/") + 1);
-  const tier = [name.startsWith(query), name.includes(query), lower.includes(query), scattered.test(lower)].indexOf(
-    true,
-  );
-  return tier < 0 ? Number.POSITIVE_INFINITY : tier * 10_000 + path.length;
-}
 
 export const SETUP_METHODS: Handlers<
   | "initialize"
@@ -90,20 +81,7 @@ export const SETUP_METHODS: Handlers<
     isCommand: false,
     params: () => z.object({ query: z.string().check(z.maxLength(500)) }),
     async run({ query }, { host }) {
-      const wanted = query.toLowerCase();
-      // Each gap excludes the letter that follows it, so the pattern cannot backtrack.
-      const scattered = new RegExp(
-        `^${Array.from(wanted, (char) => `[^${RegExp.escape(char)}]*${RegExp.escape(char)}`).join("")}`,
-      );
-      const ranked = (await host.platform.files())
-        .map((path) => ({ path, rank: rank(path, wanted, scattered) }))
-        .filter(({ rank }) => Number.isFinite(rank));
-      return {
-        paths: ranked
-          .sort((a, b) => a.rank - b.rank)
-          .slice(0, FILES_MAX)
-          .map(({ path }) => path),
-      };
+      return { paths: bestMatches(await host.platform.files(), query).slice(0, FILES_MAX) };
     },
   },
   "divisi/login": {

@@ -4,8 +4,8 @@ import { type Child, DIVISI, hasUnmergedWork, isActive, isQueuedToMerge, LEAD, U
 import { ProtocolError } from "../../../protocol/rpc.ts";
 import { orderToStop } from "../../../team/children.ts";
 import { requireChild } from "../../../team/tools.ts";
-import { resultOfChild } from "../lifetimes.ts";
 import type { LoadedSession } from "../loaded.ts";
+import { resultOfChild } from "../view/lifetimes.ts";
 import { type CallContext, type Handler, type Handlers, inSession, someText } from "./method.ts";
 
 const refusal = (text: string): ProtocolError => new ProtocolError("commandRejected", text, "invalid_state");

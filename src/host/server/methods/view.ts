@@ -1,7 +1,6 @@
-/** Methods that read what a session has done, and take it back. */
+/** Methods that read what a session has done. */
 import * as z from "zod/mini";
 import { ProtocolError } from "../../../protocol/rpc.ts";
-import { planRewind, planRewinds, rewind } from "../../rewind.ts";
 import { catchUp } from "../catch-up.ts";
 import { describeOpened } from "../describe.ts";
 import { mainTextOf } from "../view/clip.ts";
@@ -10,7 +9,6 @@ import { findInView, PAGE_MAX, readPage } from "../view/history.ts";
 import { type Handlers, inSession } from "./method.ts";
 
 const VIEW_ID_CHARS_MAX = 256;
-const POINTS_MAX = 40;
 
 const limit = (): z.ZodMiniNumber => z.int().check(z.gte(1), z.lte(PAGE_MAX));
 
@@ -33,10 +31,7 @@ function sliceOf(bytes: Buffer, from: number, length: number): Buffer {
   return bytes.subarray(from, end);
 }
 
-type Names =
-  | "item/readOutput"
-  | `view/${"page" | "subscribe" | "unsubscribe"}`
-  | `divisi/${"outcome" | "export" | "rewind/points" | "rewind"}`;
+type Names = "item/readOutput" | `view/${"page" | "subscribe" | "unsubscribe"}` | `divisi/${"outcome" | "export"}`;
 
 export const VIEW_METHODS: Handlers<Names> = {
   "view/page": {
@@ -124,48 +119,6 @@ export const VIEW_METHODS: Handlers<Names> = {
     async run({ sessionId, format }, { host }) {
       host.stored(sessionId);
       return { text: await host.platform.export(sessionId, format) };
-    },
-  },
-  "divisi/rewind/points": {
-    isCommand: true,
-    remembered: "never",
-    params: () => inSession({}),
-    async run({ sessionId }, { host }) {
-      const loaded = host.loaded(sessionId);
-      const plans = await loaded.exclusively("rewind", () => planRewinds(loaded.session, POINTS_MAX));
-      return {
-        points: plans.map(({ point: { seq, time, kind, label, prompt }, changes }) => ({
-          id: String(seq),
-          timeMs: time,
-          kind,
-          label,
-          prompt,
-          files: changes.map(({ path }) => path),
-        })),
-      };
-    },
-  },
-  "divisi/rewind": {
-    isCommand: true,
-    params: () => inSession({ point: z.string(), conversation: z.boolean(), files: z.boolean() }),
-    run({ sessionId, point, conversation, files }, { host, ack }) {
-      const loaded = host.loaded(sessionId);
-      if (files && loaded.state.setup?.readOnly)
-        throw new ProtocolError(
-          "commandRejected",
-          "This session is read-only, so only its conversation can go back.",
-          "invalid_state",
-        );
-      return loaded.exclusively("rewind", async () => {
-        const plan = await planRewind(loaded.session, point, { conversation, files });
-        await rewind(loaded.session, plan);
-        return {
-          ...ack,
-          changed: plan.changes.map(({ path }) => path),
-          kept: plan.kept,
-          overwritten: [...plan.overwritten, ...plan.unsure],
-        };
-      });
     },
   },
 };

@@ -1,9 +1,10 @@
-import type { Event } from "../../log/schema.ts";
-import { type Agent, type Call, type Child, childNamed, LEAD, type State } from "../../log/state.ts";
-import type { Answer, ChildResult, UserInputRequest } from "../../protocol/view.ts";
-import { describeSize } from "../../team/reports.ts";
-import { type ItemFields, item, type Projected, toolCall } from "./view/projected.ts";
-import { childViewId, pendingQuestions } from "./view/shapes.ts";
+/** Items and questions that open and close with the state, and not with any one event: waits and children. */
+import type { Event } from "../../../log/schema.ts";
+import { type Agent, type Call, type Child, childNamed, LEAD, type State } from "../../../log/state.ts";
+import type { Answer, ChildResult, UserInputRequest } from "../../../protocol/view.ts";
+import { describeSize } from "../../../team/reports.ts";
+import { type ItemFields, item, type Projected, toolCall } from "./projected.ts";
+import { childViewId, pendingQuestions } from "./shapes.ts";
 
 type Open = { agent: string; fields: ItemFields };
 
