@@ -26,13 +26,18 @@ const isKnown = ({ calls }: Statement) => calls.every(([program]) => PROGRAMS.in
 const STATEMENTS = PAGES.map((page) => [page, statementsOf(page)] as const);
 const ALL = STATEMENTS.flatMap(([, statements]) => statements);
 
+/** These set a whole team to work, so one that stands on several pages runs only on the last. */
+const COSTLY = /divisi (demo|workflow run)/;
+const runsLater = (statement: Statement) =>
+  COSTLY.test(statement.line) && ALL.findLast(({ calls }) => Bun.deepEquals(calls, statement.calls)) !== statement;
+
 test("every command runs or has a reason, and every reason has a command", () => {
   expect(ALL.filter((each) => isRun(each) && !isKnown(each)).map(({ line }) => line)).toEqual([]);
   expect(NOT_RUN.filter(([command]) => !ALL.some(({ line }) => command.test(line)))).toEqual([]);
 });
 
 for (const [page, statements] of STATEMENTS) {
-  const runnable = statements.filter((each) => isRun(each) && isKnown(each));
+  const runnable = statements.filter((each) => isRun(each) && isKnown(each) && !runsLater(each));
   if (runnable.length === 0) continue;
   test.skipIf(!hasSandbox || !Bun.which("jq"))(`${page}: ${runnable.length} commands succeed`, async () => {
     const world = makeWorld(PROJECT);

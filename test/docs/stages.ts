@@ -59,10 +59,7 @@ function freePort() {
 
 /** Each prepares the world, and may return a `Stage`. */
 const STAGES: Record<string, (world: World) => unknown> = {
-  "README.md": (world) => {
-    symlinkSync(world.repo, join(world.root, "your-project"));
-    return { standIns: { "bin/divisi": "divisi" } };
-  },
+  "README.md": (world) => symlinkSync(world.repo, join(world.root, "your-project")),
   "docs/atlas.md": (world) => addProgram(world, "gh", "echo getUser throws"),
   "docs/audit.md": withSession,
   "docs/eval.md": (world) =>
