@@ -5,7 +5,7 @@ import * as z from "zod/mini";
 import { writeAtomically } from "../base/atomic-file.ts";
 import { Failure } from "../base/errors.ts";
 import { digest } from "../base/hash.ts";
-import { tryLock } from "../base/lock.ts";
+import { waitForLock } from "../base/lock.ts";
 import type { Folders } from "../base/paths.ts";
 import { titleOf } from "./target.ts";
 
@@ -76,23 +76,21 @@ export function removeLogin(folders: Folders, url: string): boolean {
   return existed;
 }
 
-/** Every change to a login is made in here. It polls, because SQLite's own wait would stop the whole process. */
+/** Every change to a login is made in here. */
 export async function withLoginLock<Result>(
   folders: Folders,
   url: string,
   change: () => Result | Promise<Result>,
 ): Promise<Result> {
-  for (const deadline = Date.now() + LOCK_WAIT_MS; Date.now() < deadline; await Bun.sleep(LOCK_POLL_MS)) {
-    const lock = tryLock(`${pathOf(folders, url)}.lock`);
-    if (!lock) continue;
-    try {
-      return await change();
-    } finally {
-      lock.release();
-    }
+  const lock = await waitForLock(`${pathOf(folders, url)}.lock`, { waitMs: LOCK_WAIT_MS, pollMs: LOCK_POLL_MS });
+  if (!lock)
+    throw new Failure(
+      "failed",
+      "Another Divisi process is stuck renewing an MCP login. Resume or end it, and try again.",
+    );
+  try {
+    return await change();
+  } finally {
+    lock.release();
   }
-  throw new Failure(
-    "failed",
-    "Another Divisi process is stuck renewing an MCP login. Resume or end it, and try again.",
-  );
 }

@@ -1,9 +1,8 @@
 import { existsSync, mkdirSync, readdirSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { syncPath } from "../../base/atomic-file.ts";
-import { systemClock } from "../../base/clock.ts";
 import { Failure, isDiskFull, messageOf } from "../../base/errors.ts";
-import { type Lock, tryLock } from "../../base/lock.ts";
+import { type Lock, waitForLock } from "../../base/lock.ts";
 import type { Environment } from "../../base/paths.ts";
 import { removeTree } from "../../base/remove.ts";
 import { FETCH_COMMAND, type OnProgress } from "./source.ts";
@@ -22,7 +21,7 @@ export async function install(folder: string, job: Job, fill: (draft: string) =>
   if (existsSync(folder)) return;
   const drafts = `${folder}+drafts`;
   try {
-    const lock = await waitForLock(`${folder}+lock`, job);
+    const lock = await ownLock(`${folder}+lock`, job);
     try {
       if (existsSync(folder)) return;
       await removeTree(drafts);
@@ -46,13 +45,9 @@ export async function install(folder: string, job: Job, fill: (draft: string) =>
   }
 }
 
-async function waitForLock(path: string, { onProgress, signal }: Job): Promise<Lock> {
-  for (let waitedMs = 0; waitedMs < LOCK_WAIT_MS_MAX; waitedMs += LOCK_POLL_MS) {
-    signal.throwIfAborted();
-    const lock = tryLock(path);
-    if (lock) return lock;
-    if (waitedMs === 0) onProgress("Waiting for another Divisi's download", 0, undefined);
-    await systemClock.sleep(LOCK_POLL_MS, signal);
-  }
+async function ownLock(path: string, { onProgress, signal }: Job): Promise<Lock> {
+  const onWait = (): void => onProgress("Waiting for another Divisi's download", 0, undefined);
+  const lock = await waitForLock(path, { waitMs: LOCK_WAIT_MS_MAX, pollMs: LOCK_POLL_MS, signal, onWait });
+  if (lock) return lock;
   throw new Failure("inUse", "Another Divisi has been fetching embeddings for an hour. Stop it, or let it finish.");
 }
