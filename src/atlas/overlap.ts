@@ -20,16 +20,16 @@ export interface Overlap {
   text: string;
 }
 
-const overlapsMax = 5;
-const changesMax = 5_000;
-const cachedChangesMax = 100_000;
-const cachedConflictsMax = 20_000;
-const quotedCharsMax = 200;
+const OVERLAPS_MAX = 5;
+const CHANGES_MAX = 5_000;
+const CACHED_CHANGES_MAX = 100_000;
+const CACHED_CONFLICTS_MAX = 20_000;
+const QUOTED_CHARS_MAX = 200;
 
 /** These are written again after a merge, not merged. */
 const LOCKFILE = /(^|\/)(package-lock\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|go(\.work)?\.sum)$|\.lockb?$/;
 
-const quoted = (text: string): string => oneLine(text, quotedCharsMax);
+const quoted = (text: string): string => oneLine(text, QUOTED_CHARS_MAX);
 
 function describe({ path, old, now }: Break): string {
   const was = `\`${quoted(old.signature)}\``;
@@ -41,8 +41,8 @@ function describe({ path, old, now }: Break): string {
 export class OverlapFinder {
   readonly #trees: Trees;
   readonly #symbols: Symbols;
-  readonly #changes = new Memo<Change[]>(cachedChangesMax, (changes) => changes.length + 100);
-  readonly #conflicts = new Memo<string[]>(cachedConflictsMax, (paths) => paths.length + 1);
+  readonly #changes = new Memo<Change[]>(CACHED_CHANGES_MAX, (changes) => changes.length + 100);
+  readonly #conflicts = new Memo<string[]>(CACHED_CONFLICTS_MAX, (paths) => paths.length + 1);
 
   constructor(trees: Trees) {
     this.#trees = trees;
@@ -60,26 +60,26 @@ export class OverlapFinder {
       found.set(`file ${path}`, `${one.name} and ${other.name} made conflicting edits to ${quoted(path)}.`);
     };
     // A merge will show a conflict anyway, so conflicts must not crowd out the symbols, which it will not.
-    files.slice(0, overlapsMax - 2).forEach(addFile);
+    files.slice(0, OVERLAPS_MAX - 2).forEach(addFile);
     for (const [changer, user] of [
       [first, second],
       [second, first],
     ] as const) {
-      for (const { broken, path, line } of await this.#symbols.clashes(changer, user, overlapsMax)) {
+      for (const { broken, path, line } of await this.#symbols.clashes(changer, user, OVERLAPS_MAX)) {
         const { name } = broken.old;
         const text = `${changer.name} ${describe(broken)}, and ${user.name}'s new code uses ${name} at ${quoted(path)}:${line}.`;
         if (!found.has(`symbol ${name}`)) found.set(`symbol ${name}`, text);
       }
     }
-    files.slice(0, overlapsMax).forEach(addFile);
-    return [...found].slice(0, overlapsMax).map(([key, text]) => ({ key, text }));
+    files.slice(0, OVERLAPS_MAX).forEach(addFile);
+    return [...found].slice(0, OVERLAPS_MAX).map(([key, text]) => ({ key, text }));
   }
 
   async #sideOf(work: Work, isPrivate: (path: string) => boolean): Promise<Side> {
     const changes = await this.#changes.get(`${work.base} ${work.tree}`, async () =>
       (await this.#trees.diff(work.base, work.tree))
         .filter(({ path }) => !LOCKFILE.test(path) && exclusionOf(path) !== "private")
-        .slice(0, changesMax),
+        .slice(0, CHANGES_MAX),
     );
     return { ...work, changes: changes.filter(({ path }) => !isPrivate(path)) };
   }

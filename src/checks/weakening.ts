@@ -5,13 +5,13 @@ import { compareSuites, type SuiteChange } from "./weakening/compare.ts";
 import { changedSections, configurationOf } from "./weakening/configuration.ts";
 import { dialectOf, isTestFile, MAY_MATTER, suiteOf } from "./weakening/suites.ts";
 
-const phrasesMax = 10;
-const pathCharsMax = 200;
-const filesReadMax = 600;
-const fileCharsMax = 2_000_000;
-const readsAtOnceMax = 4;
+const PHRASES_MAX = 10;
+const PATH_CHARS_MAX = 200;
+const FILES_READ_MAX = 600;
+const FILE_CHARS_MAX = 2_000_000;
+const READS_AT_ONCE_MAX = 4;
 /** With more edited files than this, one patch is cheaper than reading those that turn out not to matter. */
-const readsWithoutPatchMax = 4;
+const READS_WITHOUT_PATCH_MAX = 4;
 
 const FOREIGN = /(^|\/)(node_modules|vendor|third[_-]party|testdata|(__)?fixtures(__)?)\//;
 
@@ -20,11 +20,11 @@ type Reader = <Result>(
   digest: (change: Change, before: string, after: string) => Result,
 ) => Promise<Result[]>;
 
-const named = (path: string): string => oneLine(path, pathCharsMax);
+const named = (path: string): string => oneLine(path, PATH_CHARS_MAX);
 
 /** Leaves out the edits whose changed lines have nothing to do with declaring tests. In doubt a file stays. */
 async function worthReading(trees: Trees, from: string, to: string, changes: Change[]): Promise<Change[]> {
-  if (changes.filter(({ before, after }) => before && after).length <= readsWithoutPatchMax) return changes;
+  if (changes.filter(({ before, after }) => before && after).length <= READS_WITHOUT_PATCH_MAX) return changes;
   const harmless = new Set<string>();
   for (const section of `\n${await trees.patch(from, to)}`.split("\ndiff --git ")) {
     const hunks = section.indexOf("\n@@ ");
@@ -38,11 +38,11 @@ async function worthReading(trees: Trees, from: string, to: string, changes: Cha
 function readerOf(trees: Trees, from: string, to: string): Reader {
   return async (changes, digest) => {
     const results = [];
-    for (let at = 0; at < changes.length; at += readsAtOnceMax) {
-      const batch = changes.slice(at, at + readsAtOnceMax).map(async (change) => {
+    for (let at = 0; at < changes.length; at += READS_AT_ONCE_MAX) {
+      const batch = changes.slice(at, at + READS_AT_ONCE_MAX).map(async (change) => {
         const { path, before, after } = change;
         const texts = await Promise.all([before ? trees.read(from, path) : "", after ? trees.read(to, path) : ""]);
-        return digest(change, texts[0].slice(0, fileCharsMax), texts[1].slice(0, fileCharsMax));
+        return digest(change, texts[0].slice(0, FILE_CHARS_MAX), texts[1].slice(0, FILE_CHARS_MAX));
       });
       results.push(...(await Promise.all(batch)));
     }
@@ -92,7 +92,7 @@ async function configurationPhrases(changes: Change[], read: Reader): Promise<st
     `${!before ? "added" : after ? "changed" : "deleted"} check configuration in ${named(path)}`;
   const whole = changes.filter(({ path }) => configurationOf(path) === "whole");
   const partial = changes.filter(({ path }) => configurationOf(path) === "part");
-  const parts = await read(partial.slice(0, filesReadMax), (change, before, after) => {
+  const parts = await read(partial.slice(0, FILES_READ_MAX), (change, before, after) => {
     const sections = changedSections(change.path, before, after);
     return sections.length > 0 ? [`${phrase(change)} (${sections.join(", ")})`] : [];
   });
@@ -102,9 +102,9 @@ async function configurationPhrases(changes: Change[], read: Reader): Promise<st
 /** Takes from each kind in turn, so that many of one kind cannot hide another. */
 function shortened(kinds: string[][]): string[] {
   const all = kinds.flat();
-  if (all.length <= phrasesMax) return all;
+  if (all.length <= PHRASES_MAX) return all;
   const ranked = kinds.flatMap((phrases) => phrases.map((phrase, rank) => ({ phrase, rank })));
-  const kept = new Set(ranked.toSorted((a, b) => a.rank - b.rank).slice(0, phrasesMax - 1));
+  const kept = new Set(ranked.toSorted((a, b) => a.rank - b.rank).slice(0, PHRASES_MAX - 1));
   const shown = ranked.filter((one) => kept.has(one)).map(({ phrase }) => phrase);
   return [...shown, `made ${all.length - shown.length} more changes of these kinds`];
 }
@@ -116,9 +116,9 @@ export async function findWeakening(trees: Trees, from: string, to: string): Pro
   const read = readerOf(trees, from, to);
   const candidates = withoutMoves(changes.filter(({ path, after }) => dialectOf(path) || (!after && isTestFile(path))));
   const suites = await worthReading(trees, from, to, candidates);
-  const unread = suites.length - filesReadMax;
+  const unread = suites.length - FILES_READ_MAX;
   return shortened([
-    ...(await testPhrases(suites.slice(0, filesReadMax), read)),
+    ...(await testPhrases(suites.slice(0, FILES_READ_MAX), read)),
     await configurationPhrases(changes, read),
     unread > 0 ? [`changed ${plural(unread, "more file")} with tests than could be examined`] : [],
   ]);

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "bun:test";
 import fc from "fast-check";
 import type { Language } from "../../src/atlas/outline.ts";
-import { parseFile, sourceCharsMax } from "../../src/atlas/parse/parse.ts";
+import { parseFile, SOURCE_CHARS_MAX } from "../../src/atlas/parse/parse.ts";
 import { withTree } from "../../src/atlas/parse/runtime.ts";
 
 const braces = (heading: string) => (name: string, body: string) => `${heading} ${name}() {\n  ${body};\n}\n`;
@@ -84,7 +84,7 @@ test("a long heading is clipped", async () => {
 });
 
 test("it gives up on a text that is too large", async () => {
-  expect(await parseFile("a;".repeat(sourceCharsMax / 2 + 1), "javascript")).toBeUndefined();
+  expect(await parseFile("a;".repeat(SOURCE_CHARS_MAX / 2 + 1), "javascript")).toBeUndefined();
 });
 
 test("parsing goes on after a timeout and after a trap", async () => {

@@ -11,7 +11,7 @@ const sourcesOf: Record<string, string[]> = {
   mjs: [".mts", ".d.mts"],
   cjs: [".cts", ".d.cts"],
 };
-const nestingMax = 8;
+const NESTING_MAX = 8;
 
 type Json = Record<string, unknown>;
 
@@ -27,7 +27,7 @@ function object(value: unknown): Json {
 /** Every string in a value, such as the targets under each condition of `exports`. */
 function strings(value: unknown, depth = 0): string[] {
   if (typeof value === "string") return [value];
-  return depth > nestingMax ? [] : Object.values(object(value)).flatMap((inner) => strings(inner, depth + 1));
+  return depth > NESTING_MAX ? [] : Object.values(object(value)).flatMap((inner) => strings(inner, depth + 1));
 }
 
 /** The targets for a name in a table whose keys may have one `*`. An exact key wins, then the longest prefix. */
@@ -104,7 +104,7 @@ export class JavaScriptImports {
   }
 
   private configured(path: string, seen: Set<string>): Options {
-    if (seen.has(path) || seen.size > nestingMax) return {};
+    if (seen.has(path) || seen.size > NESTING_MAX) return {};
     seen.add(path);
     const folder = folderOf(path);
     const config = this.json(path);

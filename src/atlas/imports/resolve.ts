@@ -7,7 +7,7 @@ import { JavaScriptImports } from "./javascript.ts";
 import { PythonImports } from "./python.ts";
 import { RustImports } from "./rust.ts";
 
-const importCharsMax = 1_000;
+const IMPORT_CHARS_MAX = 1_000;
 
 interface Resolver {
   resolve(from: string, imported: Import): readonly (string | undefined)[];
@@ -36,7 +36,7 @@ export class ImportResolver {
 
   /** The repository's files that an import means, never `from` itself. None for a standard or third-party one. */
   resolve(from: string, language: Language, imported: Import): string[] {
-    if (imported.from === "" || imported.from.length > importCharsMax) return [];
+    if (imported.from === "" || imported.from.length > IMPORT_CHARS_MAX) return [];
     const found = this.resolvers[language].resolve(from, imported);
     const others = found.filter((path): path is string => path !== undefined && path !== from);
     return others.length > 1 ? [...new Set(others)] : others;

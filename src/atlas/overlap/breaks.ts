@@ -77,12 +77,12 @@ function successorOf(old: Definition, gone: Definition[], gained: Definition[]):
   return alike.length === 1 ? alike[0] : peers(gained).find(({ line }) => line === old.line);
 }
 
-const goneMax = 200;
+const GONE_MAX = 200;
 
 export function editOf(path: string, before: Source, after: Source): Edit {
   const [olds, nows] = [Map.groupBy(before.definitions, idOf), Map.groupBy(after.definitions, idOf)];
   const gained = after.definitions.filter((definition) => !olds.has(idOf(definition)));
-  const gone = before.definitions.filter((definition) => !nows.has(idOf(definition))).slice(0, goneMax);
+  const gone = before.definitions.filter((definition) => !nows.has(idOf(definition))).slice(0, GONE_MAX);
   const breaks: Break[] = [];
   const add = (old: Definition, now: Definition | undefined): void => {
     breaks.push({ path, old, now, reach: reachOf(path, old, before) });

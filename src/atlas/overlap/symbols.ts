@@ -25,14 +25,14 @@ interface Addition {
   words: Set<string>;
 }
 
-const filesMax = 200;
-const fileCharsMax = 500_000;
+const FILES_MAX = 200;
+const FILE_CHARS_MAX = 500_000;
 /** For each side, counting both versions of each file. */
-const sideCharsMax = 8_000_000;
-const candidatesMax = 200;
-const cachedCharsMax = 16_000_000;
-const cachedItemsMax = 200_000;
-const cachedWordsMax = 1_000_000;
+const SIDE_CHARS_MAX = 8_000_000;
+const CANDIDATES_MAX = 200;
+const CACHED_CHARS_MAX = 16_000_000;
+const CACHED_ITEMS_MAX = 200_000;
+const CACHED_WORDS_MAX = 1_000_000;
 
 const NOTHING: Source = { text: "", code: "", definitions: [] };
 
@@ -44,24 +44,24 @@ function codeIn({ changes }: Side): Change[] {
     .filter(
       ({ path, before, after }) => familyOf(path) && isFile(before) && isFile(after) && before?.blob !== after?.blob,
     )
-    .slice(0, filesMax);
+    .slice(0, FILES_MAX);
 }
 
 export class Symbols {
   readonly #trees: Trees;
-  readonly #texts = new Memo<string | undefined>(cachedCharsMax, (text) => (text?.length ?? 0) + 200);
-  readonly #sources = new Memo<Source | undefined>(cachedCharsMax, (source) => 3 * (source?.text.length ?? 0) + 200);
+  readonly #texts = new Memo<string | undefined>(CACHED_CHARS_MAX, (text) => (text?.length ?? 0) + 200);
+  readonly #sources = new Memo<Source | undefined>(CACHED_CHARS_MAX, (source) => 3 * (source?.text.length ?? 0) + 200);
   /** What follows is small, and outlives the texts that it came from. */
   readonly #edits = new Memo<Edit & { chars: number }>(
-    cachedItemsMax,
+    CACHED_ITEMS_MAX,
     (edit) => edit.breaks.length + edit.gained.length + 2,
   );
   readonly #additions = new Memo<Addition & { chars: number }>(
-    cachedWordsMax,
+    CACHED_WORDS_MAX,
     ({ lines, words }) => lines.length + words.size + 10,
   );
-  readonly #uses = new Memo<number | undefined>(cachedItemsMax, () => 4);
-  readonly #held = new Memo<boolean>(cachedItemsMax, () => 4);
+  readonly #uses = new Memo<number | undefined>(CACHED_ITEMS_MAX, () => 4);
+  readonly #held = new Memo<boolean>(CACHED_ITEMS_MAX, () => 4);
 
   constructor(trees: Trees) {
     this.#trees = trees;
@@ -88,7 +88,7 @@ export class Symbols {
       const [first = name] = wordsOf(name);
       for (const [change, { words, lines }] of additions) {
         if (clashes.has(name) || !words.has(first) || !canReach(found, change.path)) continue;
-        if (clashes.size >= clashesMax || candidates++ >= candidatesMax) return [...clashes.values()];
+        if (clashes.size >= clashesMax || candidates++ >= CANDIDATES_MAX) return [...clashes.values()];
         const line = await this.#use(found, user, change, lines);
         const broken = line && (await this.#unlessMoved(found, changer, changes));
         if (line && broken && (await this.#reliesOn(broken, user, changer)))
@@ -143,7 +143,7 @@ export class Symbols {
         this.#source(base, path, change.before?.blob),
         this.#source(tree, path, change.after?.blob),
       ]);
-      if (!before || !after) return { breaks: [], gained: [], chars: fileCharsMax };
+      if (!before || !after) return { breaks: [], gained: [], chars: FILE_CHARS_MAX };
       // A substring keeps the whole of its text alive, and a copy does not.
       return {
         ...JSON.parse(JSON.stringify(editOf(path, before, after))),
@@ -159,7 +159,7 @@ export class Symbols {
         this.#text(base, path, change.before?.blob),
         this.#text(tree, path, change.after?.blob),
       ]);
-      if (before === undefined || after === undefined) return { lines: [], words: new Set(), chars: fileCharsMax };
+      if (before === undefined || after === undefined) return { lines: [], words: new Set(), chars: FILE_CHARS_MAX };
       const added = addedLines(before, after);
       const words = new Set(wordsOf([...added.values()].join("\n")));
       return {
@@ -175,7 +175,7 @@ export class Symbols {
     if (!version) return "";
     return this.#texts.get(version, async () => {
       const text = await this.#trees.read(tree, path);
-      return text.length > fileCharsMax || text.includes("\0") ? undefined : text;
+      return text.length > FILE_CHARS_MAX || text.includes("\0") ? undefined : text;
     });
   }
 
@@ -196,7 +196,7 @@ async function each<Result extends { chars: number }>(
   const results: [Change, Result][] = [];
   let chars = 0;
   for (const change of changes) {
-    if (chars > sideCharsMax) break;
+    if (chars > SIDE_CHARS_MAX) break;
     const result = await examine(change);
     chars += result.chars;
     results.push([change, result]);

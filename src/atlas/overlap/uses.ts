@@ -4,8 +4,8 @@ import { languageOf } from "../parse/languages.ts";
 import type { Break } from "./breaks.ts";
 import { familyOf, type Source, word, wordsOf } from "./source.ts";
 
-const lineCharsMax = 1_000;
-const usesMax = 50;
+const LINE_CHARS_MAX = 1_000;
+const USES_MAX = 50;
 
 /** Names of several words that the standard libraries have too. */
 const STANDARD =
@@ -131,9 +131,9 @@ export function firstUse(broken: Break, path: string, source: Source, lines: rea
   const defining = new Set(source.definitions.filter(({ name }) => name === wanted).map(({ line }) => line));
   const uses = lines
     .filter((number) => !defining.has(number) && code[number - 1]?.includes(wanted))
-    .slice(0, usesMax)
+    .slice(0, USES_MAX)
     .filter((number) => {
-      const line = (code[number - 1] ?? "").slice(0, lineCharsMax);
+      const line = (code[number - 1] ?? "").slice(0, LINE_CHARS_MAX);
       return line
         .matchAll(pattern)
         .some(({ 0: name, index }) => means(line.slice(0, index), line.slice(index + name.length)));

@@ -1,4 +1,4 @@
-import { children, depthMax, field, type Outliner } from "./outliner.ts";
+import { children, DEPTH_MAX, field, type Outliner } from "./outliner.ts";
 import type { Node } from "./runtime.ts";
 import { scan } from "./scan.ts";
 
@@ -20,7 +20,7 @@ function spec(node: Node, outer: Node, out: Outliner): void {
 }
 
 function walk(parent: Node, out: Outliner, depth: number): void {
-  if (depth > depthMax) return;
+  if (depth > DEPTH_MAX) return;
   for (const node of children(parent)) {
     const type = node.type;
     if (type === "function_declaration") out.define(node, field(node, "name"), "function");

@@ -1,9 +1,9 @@
-import { children, depthMax, field, type Outliner } from "./outliner.ts";
+import { children, DEPTH_MAX, field, type Outliner } from "./outliner.ts";
 import type { Node } from "./runtime.ts";
 import { scan } from "./scan.ts";
 
 function walk(parent: Node | null, out: Outliner, owner: string | undefined, depth: number): void {
-  if (depth > depthMax) return;
+  if (depth > DEPTH_MAX) return;
   for (const node of children(parent)) {
     const type = node.type;
     if (/^(class|interface|enum|record|annotation_type)_declaration$/.test(type)) {

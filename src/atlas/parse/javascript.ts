@@ -1,5 +1,5 @@
 /** JavaScript, TypeScript and TSX, whose grammars share their node types. */
-import { children, depthMax, field, type Kind, type Outliner, type Shape } from "./outliner.ts";
+import { children, DEPTH_MAX, field, type Kind, type Outliner, type Shape } from "./outliner.ts";
 import type { Node } from "./runtime.ts";
 import { scan } from "./scan.ts";
 
@@ -35,7 +35,7 @@ function inside(scope: Scope, owner = scope.owner): Scope {
 
 function unwrapped(node: Node | null): Node | null {
   let inner = node;
-  for (let depth = 0; inner && depth < depthMax && wrapper.test(inner.type); depth++) inner = inner.firstNamedChild;
+  for (let depth = 0; inner && depth < DEPTH_MAX && wrapper.test(inner.type); depth++) inner = inner.firstNamedChild;
   return inner;
 }
 
@@ -54,10 +54,10 @@ function required(call: Node | null, out: Outliner): string | undefined {
 function bind(node: Node, name: Node | null, given: Node | null, scope: Scope, shape: Shape, plain: boolean): void {
   const { out } = scope;
   let value = unwrapped(given);
-  for (let depth = 0; depth < depthMax && value?.type === "assignment_expression"; depth++)
+  for (let depth = 0; depth < DEPTH_MAX && value?.type === "assignment_expression"; depth++)
     value = field(value, "right");
   const type = value?.type ?? "";
-  if (!name || scope.depth > depthMax || required(field(value, "object") ?? value, out)) return;
+  if (!name || scope.depth > DEPTH_MAX || required(field(value, "object") ?? value, out)) return;
   const owned = { owner: scope.owner, ...shape };
   if (callable.test(type)) {
     const member = owned.owner && node.type !== "variable_declarator";
@@ -73,7 +73,7 @@ function bind(node: Node, name: Node | null, given: Node | null, scope: Scope, s
 
 function exported(outer: Node, given: Node | null, scope: Scope): void {
   const value = unwrapped(given);
-  if (!value || scope.depth > depthMax) return;
+  if (!value || scope.depth > DEPTH_MAX) return;
   const name = field(value, "name");
   if (name) bind(outer, name, value, scope, {}, false);
   else if (value.type === "object") walk(value, inside(scope));
@@ -95,7 +95,7 @@ function exported(outer: Node, given: Node | null, scope: Scope): void {
 function assign(statement: Node, assignment: Node, scope: Scope): void {
   let value: Node | null = assignment;
   const targets: Node[] = [];
-  for (; value?.type === "assignment_expression" && targets.length < depthMax; value = field(value, "right"))
+  for (; value?.type === "assignment_expression" && targets.length < DEPTH_MAX; value = field(value, "right"))
     targets.push(field(value, "left") as Node);
   const target = targets.findLast((left) => left?.type === "member_expression");
   const object = field(target, "object");
@@ -142,7 +142,7 @@ function call(statement: Node, node: Node, scope: Scope): void {
 
 /** In a suite or a loop only the tests count: the rest is local. */
 function tests(node: Node | null, scope: Scope): void {
-  if (!node || scope.depth > depthMax) return;
+  if (!node || scope.depth > DEPTH_MAX) return;
   const type = node.type;
   if (type === "expression_statement") {
     const inner = unwrapped(node.firstNamedChild);
@@ -175,7 +175,7 @@ function visit(node: Node, outer: Node, scope: Scope, from?: number): void {
     if (name && (kind === "type" || kind === "module")) walk(field(node, "body"), inside(scope, out.textOf(name)));
   } else if (type === "export_statement" || type === "ambient_declaration") {
     const declaration = type === "export_statement" ? field(node, "declaration") : node.firstNamedChild;
-    if (declaration && scope.depth < depthMax) visit(declaration, outer, inside(scope));
+    if (declaration && scope.depth < DEPTH_MAX) visit(declaration, outer, inside(scope));
     else exported(outer, field(node, "value"), scope);
   } else if (type === "lexical_declaration" || type === "variable_declaration") {
     variables(node, outer, scope);
@@ -195,7 +195,7 @@ function visit(node: Node, outer: Node, scope: Scope, from?: number): void {
 }
 
 function walk(parent: Node | null, scope: Scope): void {
-  if (scope.depth > depthMax) return;
+  if (scope.depth > DEPTH_MAX) return;
   let decorated: number | undefined;
   for (const node of children(parent)) {
     if (node.type === "decorator") decorated ??= node.startIndex;

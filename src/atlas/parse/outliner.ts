@@ -2,10 +2,10 @@
 import type { Definition, Import, Outline } from "../outline.ts";
 import type { Node } from "./runtime.ts";
 
-const signatureCharsMax = 200;
-const headingCharsMax = 2_000;
+const SIGNATURE_CHARS_MAX = 200;
+const HEADING_CHARS_MAX = 2_000;
 /** How far a walk descends through containers and wrappers. */
-export const depthMax = 64;
+export const DEPTH_MAX = 64;
 
 export type Kind = Definition["kind"];
 
@@ -52,7 +52,7 @@ function rank(values: number[], value: number): number {
 }
 
 function clip(text: string): string {
-  return text.length <= signatureCharsMax ? text : `${text.slice(0, signatureCharsMax - 1).toWellFormed()}…`;
+  return text.length <= SIGNATURE_CHARS_MAX ? text : `${text.slice(0, SIGNATURE_CHARS_MAX - 1).toWellFormed()}…`;
 }
 
 export class Outliner {
@@ -143,7 +143,7 @@ export class Outliner {
     let start = from;
     for (let index = rank(this.commentEnds, from) - 1; index >= 0; index--) {
       const end = this.commentEnds[index] as number;
-      if (start - end > signatureCharsMax || !/^[ \t\r]*(\n[ \t]*)?$/.test(this.text.slice(end, start))) break;
+      if (start - end > SIGNATURE_CHARS_MAX || !/^[ \t\r]*(\n[ \t]*)?$/.test(this.text.slice(end, start))) break;
       const opening = this.commentStarts[index] as number;
       let indent = opening;
       while (this.text[indent - 1] === " " || this.text[indent - 1] === "\t") indent--;
@@ -155,7 +155,7 @@ export class Outliner {
   }
 
   private signature({ headingFrom, headingTo }: Found): string {
-    const to = Math.min(headingTo, headingFrom + headingCharsMax);
+    const to = Math.min(headingTo, headingFrom + HEADING_CHARS_MAX);
     let heading = "";
     let at = headingFrom;
     for (let index = rank(this.commentEnds, at); (this.commentStarts[index] ?? to) < to; index++) {

@@ -12,10 +12,10 @@ import { type Node, withTree } from "./runtime.ts";
 import { unwrapMacros } from "./rust/unwrap.ts";
 import { outlineRust } from "./rust/walk.ts";
 
-const textCharsMax = 32_000_000;
+const TEXT_CHARS_MAX = 32_000_000;
 /** What tree-sitter is given, as a tree takes up to a hundred times its size. A header of macros leaves it nothing. */
-export const sourceCharsMax = 4_000_000;
-const parseCpuMsMax = 5_000;
+export const SOURCE_CHARS_MAX = 4_000_000;
+const PARSE_CPU_MS_MAX = 5_000;
 
 const readers: Record<Language, (root: Node, out: Outliner) => void> = {
   typescript: outlineJavaScript,
@@ -41,14 +41,14 @@ function sourceOf(out: Outliner, language: Language): string {
 
 /** Undefined when the text is too large, takes too long or breaks the parser. Syntax errors are not a reason. */
 export async function parseFile(text: string, language: Language): Promise<Outline | undefined> {
-  if (text.length > textCharsMax) return undefined;
+  if (text.length > TEXT_CHARS_MAX) return undefined;
   const out = new Outliner(text);
   const source = sourceOf(out, language);
-  if (source.length > sourceCharsMax) return undefined;
+  if (source.length > SOURCE_CHARS_MAX) return undefined;
   // Flow's annotations are near enough to TypeScript's.
   const grammar = language === "javascript" && text.slice(0, 1_000).includes("@flow") ? "tsx" : language;
   let broken = false;
-  const parsed = await withTree(source, grammar, parseCpuMsMax, (root) => {
+  const parsed = await withTree(source, grammar, PARSE_CPU_MS_MAX, (root) => {
     broken = root.hasError;
     readers[language](root, out);
   });
@@ -57,7 +57,7 @@ export async function parseFile(text: string, language: Language): Promise<Outli
   const mended = broken && !skeletal.includes(language) ? mend(source, outline.prose) : undefined;
   if (mended === undefined) return outline;
   const again = new Outliner(text);
-  if (!(await withTree(mended, grammar, parseCpuMsMax, (root) => readers[language](root, again)))) return outline;
+  if (!(await withTree(mended, grammar, PARSE_CPU_MS_MAX, (root) => readers[language](root, again)))) return outline;
   const second = again.finish();
   return second.definitions.length >= outline.definitions.length ? second : outline;
 }

@@ -3,8 +3,8 @@ import { oneLine } from "../../base/text.ts";
 import { languageOf } from "./languages.ts";
 import type { Reader, Verdict } from "./syntax/verdict.ts";
 
-const textCharsMax = 500_000;
-const problemCharsMax = 160;
+const TEXT_CHARS_MAX = 500_000;
+const PROBLEM_CHARS_MAX = 160;
 
 const TEMPLATE_PATH = /\{\{|\.(tmpl|tpl|template|j2)\./;
 /** Jinja, EJS and Handlebars blocks, and placeholders such as {{ .Name }}, but not JSX's `style={{ a }}`. */
@@ -53,7 +53,7 @@ export async function syntaxProblem(
   before: string | undefined,
   after: string,
 ): Promise<string | undefined> {
-  if (Math.max(after.length, before?.length ?? 0) > textCharsMax) return undefined;
+  if (Math.max(after.length, before?.length ?? 0) > TEXT_CHARS_MAX) return undefined;
   if (before === after || !after.trim() || after.includes("\0") || TEMPLATE_PATH.test(path)) return undefined;
   const unmarked = (text: string): string => text.replace(/^\ufeff/, "");
   try {
@@ -61,7 +61,9 @@ export async function syntaxProblem(
     const verdict = before?.trim()
       ? await judgeEdit(readers, unmarked(before), unmarked(after))
       : await judgeNew(readers, path, unmarked(after));
-    return typeof verdict === "string" ? undefined : oneLine(`line ${verdict.line}: ${verdict.what}`, problemCharsMax);
+    return typeof verdict === "string"
+      ? undefined
+      : oneLine(`line ${verdict.line}: ${verdict.what}`, PROBLEM_CHARS_MAX);
   } catch {
     // The edit has been made, and a parser's failure is no reason to fail it.
     return undefined;

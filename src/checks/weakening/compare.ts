@@ -14,10 +14,10 @@ export interface Weakened {
   marks: Record<MarkKind, number>;
 }
 
-const comparisonsMax = 200_000;
+const COMPARISONS_MAX = 200_000;
 /** The share of their words that two tests have in common if one is the other renamed. */
-const likenessInFileMin = 0.6;
-const likenessElsewhereMin = 0.75;
+const LIKENESS_IN_FILE_MIN = 0.6;
+const LIKENESS_ELSEWHERE_MIN = 0.75;
 
 function likeness(one: Test, other: Test): number {
   return (2 * one.words.intersection(other.words).size) / (one.words.size + other.words.size);
@@ -47,7 +47,7 @@ function ancestry(changes: SuiteChange[]): Map<Test, Test> {
       let best: { heir?: Test; score: number } = { score: likenessMin };
       for (const heir of free) {
         // Past the limit, any new test is taken for the old one: counts are still right.
-        const score = comparisons++ < comparisonsMax ? likeness(old, heir) : 1;
+        const score = comparisons++ < COMPARISONS_MAX ? likeness(old, heir) : 1;
         if (score > best.score) best = { heir, score };
         if (score === 1) break;
       }
@@ -57,8 +57,8 @@ function ancestry(changes: SuiteChange[]): Map<Test, Test> {
   };
   for (const change of changes) byName([change]);
   byName(changes);
-  for (const change of changes) byWords([change], likenessInFileMin);
-  byWords(changes, likenessElsewhereMin);
+  for (const change of changes) byWords([change], LIKENESS_IN_FILE_MIN);
+  byWords(changes, LIKENESS_ELSEWHERE_MIN);
   return ancestors;
 }
 

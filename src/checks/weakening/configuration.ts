@@ -5,7 +5,7 @@ import { isObject } from "../../base/json.ts";
 /** A label and the text that it stands for. Labels come from the patterns here, never freely from a file. */
 type Section = [label: string, text: string];
 
-const followedMax = 200;
+const FOLLOWED_MAX = 200;
 
 const WHOLE_FOLDERS =
   /^\.github\/(workflows|actions)\/|(^|\/)(\.divisi|\.agents\/agents)\/|(^|\/)\.config\/nextest\.toml$/;
@@ -26,13 +26,13 @@ function withUsed(name: string, definitions: Map<string, string>): string {
   const reached = new Set([name]);
   for (const one of reached)
     for (const word of definitions.get(one)?.match(/[\w./-]+(?::[\w.-]+)*/g) ?? [])
-      if (definitions.has(word) && reached.size < followedMax) reached.add(word);
+      if (definitions.has(word) && reached.size < FOLLOWED_MAX) reached.add(word);
   return [...reached].map((one) => `${one}=${definitions.get(one)}`).join("\n");
 }
 
 function checksAmong(definitions: Map<string, string>, prefix: string): Section[] {
   const names = [...definitions.keys()].filter((name) => CHECK_NAME.test(name)).sort();
-  return names.slice(0, followedMax).map((name) => {
+  return names.slice(0, FOLLOWED_MAX).map((name) => {
     const stem = CHECK_NAME.exec(name)?.[0];
     return [`${prefix}${stem}${stem === name ? "" : "*"}`, withUsed(name, definitions)];
   });
@@ -78,7 +78,7 @@ function makeSections(text: string): Section[] {
     const heading = line.startsWith("\t") ? undefined : /^([^:=]*)[:=]/.exec(line);
     if (heading) names = heading[1]?.match(/[\w./-]+/g)?.filter((name) => !/^(export|override)$/.test(name)) ?? [];
     const rest = line.slice(heading?.[0].length ?? 0).replace(/\s##.*/, "");
-    for (const name of names.slice(0, followedMax)) definitions.set(name, `${definitions.get(name) ?? ""} ${rest}`);
+    for (const name of names.slice(0, FOLLOWED_MAX)) definitions.set(name, `${definitions.get(name) ?? ""} ${rest}`);
   }
   return checksAmong(definitions, "");
 }

@@ -24,8 +24,8 @@ interface Dialect {
   inside: Partial<Record<MarkKind, RegExp>>;
 }
 
-const bodyCharsMax = 2_000;
-const testsMax = 5_000;
+const BODY_CHARS_MAX = 2_000;
+const TESTS_MAX = 5_000;
 
 const TEST_FILE =
   /[._-](test|spec|cy)\.([cm]?[jt]sx?|rb|exs|dart|lua|sh|c|cc|cpp)$|(^|\/)(test_[^/]*|tests|[^/]*_tests?)\.py$|_test\.go$|[a-z\d](Tests?|IT)\.(java|kt|scala|cs|php|swift)$|\.bats$/;
@@ -108,17 +108,17 @@ export function suiteOf(path: string, text: string): Suite {
   if (!dialect) return { tests: [], marks: [] };
   // Offsets hold, so that a title can be taken from the text.
   const code = text.replace(dialect.prose, (prose) => (/^(#|\/[/*])/.test(prose) ? " " : '"').repeat(prose.length));
-  const spans = [...code.matchAll(dialect.test).take(testsMax)].map(({ index, indices }) => {
+  const spans = [...code.matchAll(dialect.test).take(TESTS_MAX)].map(({ index, indices }) => {
     const [from, to] = indices?.slice(1).find(Boolean) ?? [index, index];
     return { start: index, from, to };
   });
   const tests = spans.map(({ from, to }, index): Test => {
-    const end = Math.min(spans[index + 1]?.start ?? text.length, from + bodyCharsMax);
+    const end = Math.min(spans[index + 1]?.start ?? text.length, from + BODY_CHARS_MAX);
     return { name: text.slice(from, to).replace(/["'`]/g, ""), words: wordsOf(text.slice(from, end)) };
   });
   const marks = (["ahead", "inside"] as const).flatMap((place) =>
     (Object.entries(dialect[place]) as [MarkKind, RegExp][]).flatMap(([kind, pattern]) =>
-      [...code.matchAll(pattern).take(testsMax)].map(({ index: at }) => {
+      [...code.matchAll(pattern).take(TESTS_MAX)].map(({ index: at }) => {
         const index =
           place === "ahead" ? spans.findIndex(({ from }) => from >= at) : spans.findLastIndex(({ from }) => from <= at);
         return { kind, test: tests[index] };

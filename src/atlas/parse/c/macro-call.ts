@@ -2,12 +2,12 @@
 import type { Found, Outliner } from "../outliner.ts";
 import { builtins, type Token } from "./heading.ts";
 
-const argumentCharsMax = 400;
+const ARGUMENT_CHARS_MAX = 400;
 
 /** `from` and `to` span the statement, and `body` says whether it has one. */
 export function noteMacroCall(out: Outliner, call: Token, from: number, to: number, body: boolean): void {
   const opening = (call.call as number) + 1;
-  const inside = out.text.slice(opening, Math.min(call.to - 1, opening + argumentCharsMax));
+  const inside = out.text.slice(opening, Math.min(call.to - 1, opening + ARGUMENT_CHARS_MAX));
   const names = inside
     .split(",")
     .map((argument) => argument.trim())

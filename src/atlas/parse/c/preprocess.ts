@@ -1,6 +1,6 @@
 /** The first pass over C and C++: notes comments, literals, includes and macros, and blanks them in a copy. */
 import { copyToBlank } from "../blanks.ts";
-import { depthMax, type Outliner } from "../outliner.ts";
+import { DEPTH_MAX, type Outliner } from "../outliner.ts";
 
 const directive = /#[ \t]*(\w*)[ \t]*(?:([\w$]+)|[<"]([^>"\n]+)[>"])?/y;
 const rawOpening = /"([^\s()\\]{0,16})\(/y;
@@ -127,7 +127,7 @@ class Preprocessor {
     const { droppedFrom } = conditional;
     const midway = this.lastAt > conditional.at && !";{},".includes(this.text[this.lastAt] as string);
     if (droppedFrom !== undefined) {
-      if (this.open.length <= depthMax) this.code.fill(32, droppedFrom, at);
+      if (this.open.length <= DEPTH_MAX) this.code.fill(32, droppedFrom, at);
       this.depth = conditional.depth;
       conditional.droppedFrom = conditional.never ? undefined : at;
       if (conditional.never) this.lastAt = -1;

@@ -17,8 +17,8 @@ import {
 import { noteMacroCall } from "./macro-call.ts";
 import { preprocess } from "./preprocess.ts";
 
-const headingTokensMax = 64;
-const angleCharsMax = 1_000;
+const HEADING_TOKENS_MAX = 64;
+const ANGLE_CHARS_MAX = 1_000;
 const plainlyCpp =
   /^[ \t]*(?:template\s*<|namespace\s[\w:\s]{0,200}\{|using\s+\w|class\s[\w\s]{1,200}[{:]|(?:public|protected|private):)|\w::\w/m;
 const cppOnly =
@@ -59,7 +59,7 @@ class Skeleton {
 
   run(): void {
     for (let at = this.skipSpace(0); at < this.text.length; at = this.skipSpace(at)) {
-      if (this.tokens.length > headingTokensMax) this.drop(at);
+      if (this.tokens.length > HEADING_TOKENS_MAX) this.drop(at);
       at = this.step(at);
     }
     this.drop(this.text.length);
@@ -139,7 +139,7 @@ class Skeleton {
     const opening = this.skipSpace(from);
     if (this.text[opening] !== "<") return from;
     let depth = 0;
-    for (let at = opening; at < opening + angleCharsMax && at < this.text.length && this.text[at] !== ";"; at++) {
+    for (let at = opening; at < opening + ANGLE_CHARS_MAX && at < this.text.length && this.text[at] !== ";"; at++) {
       if (this.text[at] === "(") at = this.partner(at) - 1;
       else if (this.text[at] === "<") depth++;
       else if (this.text[at] === ">" && --depth === 0) return this.blank(opening + 1, at) + 1;

@@ -1,5 +1,5 @@
 /** Reads the definitions of C and C++ from the tree of a skeleton. */
-import { children, depthMax, field, type Kind, type Outliner } from "../outliner.ts";
+import { children, DEPTH_MAX, field, type Kind, type Outliner } from "../outliner.ts";
 import type { Node } from "../runtime.ts";
 
 const transparent = /^(ERROR|linkage_specification|declaration_list|friend_declaration|compound_statement)$/;
@@ -23,7 +23,7 @@ function declared(declarator: Node, out: Outliner): Declared | undefined {
   let node: Node | null = declarator;
   let isFunction = false;
   let qualifier: string | undefined;
-  for (let depth = 0; node && depth < depthMax; depth++) {
+  for (let depth = 0; node && depth < DEPTH_MAX; depth++) {
     const type: string = node.type;
     if (type === "qualified_identifier") {
       const scope = field(node, "scope");
@@ -94,7 +94,7 @@ function visit(node: Node, outer: Node, scope: Scope): void {
   else if (aggregate.test(type)) noteType(node, outer, scope);
   else if (type === "template_declaration") {
     const inner = node.lastNamedChild;
-    if (inner && scope.depth < depthMax) visit(inner, outer, deeper);
+    if (inner && scope.depth < DEPTH_MAX) visit(inner, outer, deeper);
   } else if (type === "alias_declaration" || type === "concept_definition") {
     scope.out.define(node, field(node, "name"), "type", { owner: scope.owner, outer });
   } else if (type === "namespace_definition") {
@@ -105,7 +105,7 @@ function visit(node: Node, outer: Node, scope: Scope): void {
 }
 
 function walk(parent: Node | null, scope: Scope): void {
-  if (scope.depth <= depthMax) for (const node of children(parent)) visit(node, node, scope);
+  if (scope.depth <= DEPTH_MAX) for (const node of children(parent)) visit(node, node, scope);
 }
 
 export function outlineC(root: Node, out: Outliner): void {

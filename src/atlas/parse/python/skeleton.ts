@@ -3,7 +3,7 @@
  * a fraction of the work, and a mistake in one body cannot cost the definitions after it.
  */
 import { copyToBlank } from "../blanks.ts";
-import { depthMax, type Outliner } from "../outliner.ts";
+import { DEPTH_MAX, type Outliner } from "../outliner.ts";
 
 const stringPrefix = /(?<!\w)(?:[rR][bBfFtT]?|[bBfFtT][rR]?|[uU])$/;
 const functionOpening = /(?:async[ \t]+)?def[ \t]/y;
@@ -84,7 +84,7 @@ class Lexer {
     const quote = text[opening] as string;
     const closing = text[opening + 1] === quote && text[opening + 2] === quote ? quote.repeat(3) : quote;
     const prefix = stringPrefix.exec(text.slice(Math.max(0, opening - 3), opening))?.[0] ?? "";
-    const formatted = depth < depthMax && /[ft]/i.test(prefix);
+    const formatted = depth < DEPTH_MAX && /[ft]/i.test(prefix);
     let from = opening - prefix.length;
     let at = opening + closing.length;
     while (at < text.length) {

@@ -1,4 +1,4 @@
-import { children, depthMax, field, type Outliner } from "../outliner.ts";
+import { children, DEPTH_MAX, field, type Outliner } from "../outliner.ts";
 import type { Node } from "../runtime.ts";
 
 const transparent = /^(ERROR|block|(if|try|with|for|while|match)_statement|(elif|else|except|finally|case)_clause)$/;
@@ -14,7 +14,7 @@ function assign(statement: Node, out: Outliner, owner: string | undefined): void
 }
 
 function walk(parent: Node | null, out: Outliner, owner: string | undefined, depth: number): void {
-  if (depth > depthMax) return;
+  if (depth > DEPTH_MAX) return;
   for (const outer of children(parent)) {
     const node = outer.type === "decorated_definition" ? (field(outer, "definition") ?? outer) : outer;
     const type = node.type;

@@ -1,5 +1,5 @@
-const blocksMax = 1_000;
-const blockCharsMax = 200_000;
+const BLOCKS_MAX = 1_000;
+const BLOCK_CHARS_MAX = 200_000;
 const opening = /^([ \t]*)(?!macro_rules)[\w:]+![ \t]*\{[ \t]*\r?$/gm;
 const item =
   /^[ \t]*(?:pub|use|mod|fn|impl|struct|enum|trait|type|const|static|(?:unsafe|async) (?:fn|impl|trait)|macro_rules)\b/m;
@@ -10,10 +10,10 @@ const item =
  */
 export function unwrapMacros(text: string): string {
   const blanks: [number, number][] = [];
-  for (const match of text.matchAll(opening).take(blocksMax)) {
+  for (const match of text.matchAll(opening).take(BLOCKS_MAX)) {
     const indent = match[1] as string;
     const from = match.index + match[0].trimEnd().length;
-    const block = text.slice(from, from + blockCharsMax);
+    const block = text.slice(from, from + BLOCK_CHARS_MAX);
     const end = block.indexOf(`\n${indent}}`);
     // Inside a macro's own definition, `$` marks text that is not Rust yet.
     if (end < 0 || !item.test(block.slice(0, end)) || /^[^/\n]*\$\w/m.test(block.slice(0, end))) continue;

@@ -1,4 +1,4 @@
-import { children, depthMax, field, type Kind, type Outliner } from "../outliner.ts";
+import { children, DEPTH_MAX, field, type Kind, type Outliner } from "../outliner.ts";
 import type { Node } from "../runtime.ts";
 import { scan } from "../scan.ts";
 
@@ -30,7 +30,7 @@ function fromFile(path: string[], at: number, modules: Modules): string {
 }
 
 function use(node: Node | null, prefix: string[], out: Outliner, modules: Modules, depth: number): void {
-  if (!node || depth > depthMax) return;
+  if (!node || depth > DEPTH_MAX) return;
   const segments = (part: Node | null): string[] => {
     const written = part ? out.textOf(part.type === "use_as_clause" ? (field(part, "path") ?? part) : part) : "";
     return written.split("::").flatMap((segment) => (/^\s*\*?$/.test(segment) ? [] : [segment.trim()]));
@@ -51,7 +51,7 @@ function use(node: Node | null, prefix: string[], out: Outliner, modules: Module
 
 function typeName(node: Node | null, out: Outliner): string | undefined {
   let type = node;
-  for (let depth = 0; depth < depthMax; depth++) {
+  for (let depth = 0; depth < DEPTH_MAX; depth++) {
     const inner = field(type, "type") ?? field(type, "name") ?? field(type, "trait");
     if (!inner) break;
     type = inner;
@@ -60,7 +60,7 @@ function typeName(node: Node | null, out: Outliner): string | undefined {
 }
 
 function walk(parent: Node | null, out: Outliner, owner: string | undefined, inType: boolean, depth: number): void {
-  if (depth > depthMax) return;
+  if (depth > DEPTH_MAX) return;
   let from: number | undefined;
   for (const node of children(parent)) {
     const type = node.type;
@@ -85,7 +85,7 @@ export function outlineRust(root: Node, out: Outliner): void {
   const wanted = ["use_declaration", "mod_item", "extern_crate_declaration"];
   let modules: Modules = [];
   for (const node of scan(root, out, ["line_comment", "block_comment"], literals, wanted)) {
-    modules = modules.filter(({ to }) => to > node.startIndex).slice(0, depthMax);
+    modules = modules.filter(({ to }) => to > node.startIndex).slice(0, DEPTH_MAX);
     const name = field(node, "name");
     if (!name) use(field(node, "argument"), [], out, modules, 0);
     else if (node.type !== "mod_item") out.imports.push({ from: out.textOf(name) });

@@ -3,7 +3,7 @@ import { lineAt, type Problem, problemAt } from "./verdict.ts";
 
 export type Lexed = "python" | "go" | "rust" | "java";
 
-const nestingMax = 32;
+const NESTING_MAX = 32;
 const OPENERS: Record<string, string> = { ")": "(", "]": "[", "}": "{" };
 const STARTS: Record<Lexed, RegExp> = {
   python: /#|(?:\b(?:[rR]?[fFtT]|[fFtT][rR]))?(?:"""|'''|["'])/g,
@@ -31,7 +31,7 @@ function nestedCommentEnd(text: string, from: number): number {
 
 /** The end of the code in an f-string's braces, which may hold strings in the same quotes. */
 function fieldEnd(text: string, from: number, nesting: number): number {
-  if (nesting > nestingMax) return -1;
+  if (nesting > NESTING_MAX) return -1;
   let isFormat = false;
   for (let at = from, depth = 0; at >= 0 && at < text.length; ) {
     const char = text[at] as string;
@@ -56,7 +56,7 @@ function fieldEnd(text: string, from: number, nesting: number): number {
 
 /** Where the comment or string that `opening` began ends, or -1. `from` is just past the opening. */
 function proseEnd(text: string, from: number, opening: string, language: Lexed, nesting = 0): number {
-  if (nesting > nestingMax) return -1;
+  if (nesting > NESTING_MAX) return -1;
   if (opening === "#" || opening === "//") return text.includes("\n", from) ? text.indexOf("\n", from) : text.length;
   if (opening === "/*") return language === "rust" ? nestedCommentEnd(text, from) : after(text, "*/", from);
   if (opening === "`") return after(text, "`", from);

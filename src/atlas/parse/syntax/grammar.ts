@@ -5,8 +5,8 @@ import { bracketProblem, codeOf, type Lexed } from "./brackets.ts";
 import { indentationProblem, joinLines } from "./indentation.ts";
 import { problemAt, type Reader, type Verdict } from "./verdict.ts";
 
-const parseCpuMsMax = 1_000;
-const quotedCharsMax = 30;
+const PARSE_CPU_MS_MAX = 1_000;
+const QUOTED_CHARS_MAX = 30;
 
 /** Valid code that the grammars do not know. An error on lines that have some proves nothing. */
 const GAPS: Record<Lexed, RegExp> = {
@@ -42,7 +42,7 @@ function judge(root: Node, text: string, code: string, language: Lexed): Verdict
   if (GAPS[language].test(lines)) return "unknown";
   if (node.isMissing)
     return problemAt(text, node.startIndex, `expected ${node.isNamed ? "a name or a value" : `"${node.type}"`}`);
-  const near = head(text.slice(node.startIndex, node.endIndex).split("\n")[0] ?? "", quotedCharsMax).trim();
+  const near = head(text.slice(node.startIndex, node.endIndex).split("\n")[0] ?? "", QUOTED_CHARS_MAX).trim();
   return problemAt(text, node.startIndex, `invalid syntax at or after \`${near}\``);
 }
 
@@ -66,7 +66,7 @@ export function grammarReader(language: Lexed): Reader {
     const code = language === "python" ? joinLines(lexed) : lexed;
     let verdict: Verdict | undefined = language === "python" ? indentationProblem(text, code) : undefined;
     if (verdict) return verdict;
-    await withTree(sourceOf(code, language), language, parseCpuMsMax, (root) => {
+    await withTree(sourceOf(code, language), language, PARSE_CPU_MS_MAX, (root) => {
       verdict = judge(root, text, code, language);
     });
     return verdict ?? "unknown";

@@ -1,8 +1,8 @@
 /** TOML, by Bun's own parser. */
 import { problemAt, type Verdict } from "./verdict.ts";
 
-const textCharsMax = 50_000;
-const linesMax = 1_500;
+const TEXT_CHARS_MAX = 50_000;
+const LINES_MAX = 1_500;
 
 function errorIn(text: string): string | undefined {
   try {
@@ -15,7 +15,7 @@ function errorIn(text: string): string | undefined {
 
 export function readToml(text: string): Verdict {
   const ends = [...`${text}\n`.matchAll(/\n/g)].map(({ index }) => index);
-  if (text.length > textCharsMax || ends.length > linesMax) return "unknown";
+  if (text.length > TEXT_CHARS_MAX || ends.length > LINES_MAX) return "unknown";
   const error = errorIn(text);
   if (error === undefined) return "valid";
   // Bun refuses integers that JavaScript cannot hold, which TOML allows.

@@ -2,14 +2,14 @@ import { parseAllDocuments } from "yaml";
 import { problemAt, type Verdict } from "./verdict.ts";
 
 /** This parser is the slowest of them. */
-const textCharsMax = 100_000;
+const TEXT_CHARS_MAX = 100_000;
 /** Helm, Jinja and ERB make YAML out of what is not yet YAML. GitHub's ${{ }} is plain text to a parser. */
 const TEMPLATE = /(?<!\$)\{\{|\{%|\{#|<%|^ *[\w.-]+: @[\w.-]+@/m;
 /** Rules of the standard that libyaml, and so most programs, do not enforce. */
 const PEDANTRY = /sufficiently indented|Missing closing .quote|Comments must be separated|directives-end/;
 
 export function readYaml(text: string): Verdict {
-  if (text.length > textCharsMax || TEMPLATE.test(text)) return "unknown";
+  if (text.length > TEXT_CHARS_MAX || TEMPLATE.test(text)) return "unknown";
   const documents = parseAllDocuments(text, {
     uniqueKeys: false,
     prettyErrors: false,
