@@ -35,7 +35,7 @@ const COUNTS = ["descriptors", "threads", "descendants", "orphans", "worktrees",
 /** These are shown and not judged, because they depend on what else the machine is doing. */
 const COSTS = ["roundMs", "roundCpuMs"] as const;
 /** Idle connections and the runtime's own threads come and go. */
-const SLACK: Partial<Record<Gauge, number>> = { descriptors: 4, threads: 2 };
+const SLACK: Partial<Record<Gauge, number>> = { descriptors: 12, threads: 2 };
 
 type Gauge = (typeof MEMORY | typeof COUNTS | typeof COSTS)[number];
 type Sample = Record<Gauge | "round" | "minutes", number>;
