@@ -1,5 +1,4 @@
 /** Appends to the one chain that all of a user's processes share. Nothing is held between records, so none goes stale. */
-import { randomBytes } from "node:crypto";
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
 import { syncPath } from "../base/atomic-file.ts";
@@ -55,7 +54,7 @@ function placeAfter(folder: string, last: Mark): End["next"] {
 }
 
 function endWithoutAnchor(folder: string): End {
-  const { last, trail = randomBytes(8).toString("hex") } = rollForward(folder, START);
+  const { last, trail = crypto.getRandomValues(Buffer.alloc(8)).toString("hex") } = rollForward(folder, START);
   const anchor = { trail, time: Date.now(), last, synced: START };
   if (listFiles(folder).length > 0) return { anchor, next: placeAfter(folder, last), notice: "anchorLost" };
   fs.chmodSync(folder, 0o700);

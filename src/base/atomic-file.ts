@@ -1,4 +1,3 @@
-import { randomUUID } from "node:crypto";
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
 import { errorCode, unlessMissing } from "./errors.ts";
@@ -44,7 +43,7 @@ export function writeAtomically(
   fs.mkdirSync(dirname(path), { recursive: true });
   fs.mkdirSync(draftFolder, { recursive: true });
   const old = unlessMissing(() => fs.statSync(path));
-  const draft = join(draftFolder, `.divisi-${randomUUID()}`);
+  const draft = join(draftFolder, `.divisi-${crypto.randomUUID()}`);
   try {
     fs.writeFileSync(draft, content, { flag: "wx", mode: old ? 0o600 : mode });
     syncPath(draft);

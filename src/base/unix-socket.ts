@@ -1,5 +1,5 @@
 import * as fs from "node:fs";
-import * as net from "node:net";
+import type { Socket } from "node:net";
 import { join } from "node:path";
 import { errorCode, Failure, messageOf } from "./errors.ts";
 import { digest } from "./hash.ts";
@@ -23,7 +23,8 @@ export function privateSocketFolder({ state }: Folders, purpose: string): string
   );
 }
 
-export function connectTo(path: string): Promise<net.Socket> {
+export async function connectTo(path: string): Promise<Socket> {
+  const net = await import("node:net");
   return new Promise((resolve, reject) => {
     const socket = net.connect(path, () => resolve(socket)).on("error", reject);
   });
@@ -43,30 +44,25 @@ async function clearDead(path: string): Promise<void> {
   throw new Failure("inUse", `Another process is listening on ${path}. Attach to it, or choose another path.`);
 }
 
-/** Takes the place of a socket whose owner has died. A client may stop sending and still read. */
-export async function listenPrivately(
+/** Takes the place of a socket whose owner has died. `bind` must make the socket before it first waits. */
+export async function bindPrivately(
   path: string,
-  clientsMax: number,
-  onClient: (socket: net.Socket) => void,
+  bind: () => Promise<() => void> | (() => void),
 ): Promise<{ close(): void }> {
   if (Buffer.byteLength(path) > SOCKET_PATH_BYTES_MAX)
     throw new Failure(
       "usage",
       `A socket's path may be ${SOCKET_PATH_BYTES_MAX} bytes at most, and ${path} is longer. Choose a shorter one.`,
     );
-  const server = net.createServer({ allowHalfOpen: true }, onClient);
-  server.maxConnections = clientsMax;
   try {
     await clearDead(path);
-    await new Promise<void>((resolve, reject) => {
-      // Changing its mode afterwards would leave a moment in which anyone could connect.
-      const mask = process.umask(0o077);
-      try {
-        server.on("error", reject).listen(path, resolve);
-      } finally {
-        process.umask(mask);
-      }
-    });
+    const stop = await withPrivateMask(bind);
+    return {
+      close() {
+        stop();
+        fs.rmSync(path, { force: true });
+      },
+    };
   } catch (error) {
     if (error instanceof Failure) throw error;
     throw new Failure(
@@ -74,10 +70,29 @@ export async function listenPrivately(
       `Cannot listen on ${path} (${messageOf(error)}). Check that its folder exists and is yours.`,
     );
   }
-  return {
-    close() {
-      server.close();
-      fs.rmSync(path, { force: true });
-    },
-  };
+}
+
+/** Changing a socket's mode afterwards would leave a moment in which anyone could connect. */
+function withPrivateMask<Result>(make: () => Result): Result {
+  const mask = process.umask(0o077);
+  try {
+    return make();
+  } finally {
+    process.umask(mask);
+  }
+}
+
+/** A client may stop sending and still read. */
+export async function listenPrivately(
+  path: string,
+  clientsMax: number,
+  onClient: (socket: Socket) => void,
+): Promise<{ close(): void }> {
+  const server = (await import("node:net")).createServer({ allowHalfOpen: true }, onClient);
+  server.maxConnections = clientsMax;
+  return bindPrivately(
+    path,
+    () =>
+      new Promise((resolve, reject) => server.on("error", reject).listen(path, () => resolve(() => server.close()))),
+  );
 }

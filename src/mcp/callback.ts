@@ -1,6 +1,5 @@
 /** The loopback address to which a browser brings the outcome of a login. */
 
-import { randomUUID } from "node:crypto";
 import { errorCode, Failure } from "../base/errors.ts";
 import { within } from "../base/wait.ts";
 
@@ -14,7 +13,7 @@ export interface Callback extends AsyncDisposable {
 }
 
 export function openCallback(port = 0): Callback {
-  const state = randomUUID();
+  const state = crypto.randomUUID();
   const { promise: answer, resolve } = Promise.withResolvers<URLSearchParams>();
   const fetch = (request: Request): Response => {
     const url = URL.parse(request.url);

@@ -1,6 +1,5 @@
 /** Streamable HTTP, with the server's headers or its stored login. */
 
-import { randomUUID } from "node:crypto";
 import {
   type FetchLike,
   isJSONRPCRequest,
@@ -18,7 +17,7 @@ import { FLOODED, type Wire } from "./wire.ts";
 
 const FAREWELL_MS = 500;
 /** The message of the error that stands in for an answer that will never come. No server can know it. */
-export const STREAM_ENDED = randomUUID();
+export const STREAM_ENDED = crypto.randomUUID();
 
 type SendOptions = Parameters<StreamableHTTPClientTransport["send"]>[1];
 

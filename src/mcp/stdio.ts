@@ -1,6 +1,5 @@
 /** A server's process. The SDK's own transport would leave its children, and itself if Divisi were killed. */
 
-import { randomUUID } from "node:crypto";
 import { type JSONRPCMessage, ReadBuffer, serializeMessage } from "@modelcontextprotocol/client";
 import { within } from "../base/wait.ts";
 import type { Launch } from "../sandbox/access.ts";
@@ -16,7 +15,7 @@ export class ProcessWire implements Wire {
   onerror: Wire["onerror"];
   onmessage: Wire["onmessage"];
   fault: string | undefined;
-  readonly #job = `${OWNER}/${randomUUID()}`;
+  readonly #job = `${OWNER}/${crypto.randomUUID()}`;
   readonly #launch: Launch;
   readonly #logPath: string;
   readonly #process: Bun.Subprocess<"pipe", "pipe", "pipe">;

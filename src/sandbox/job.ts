@@ -1,4 +1,3 @@
-import { randomUUID } from "node:crypto";
 import { within } from "../base/wait.ts";
 import { Output } from "./output.ts";
 import { JOB_VARIABLE, killStrays, OWNER, signalProcess, startReaper, tellReaper } from "./reaper.ts";
@@ -34,7 +33,7 @@ export class Job {
   readonly status: Promise<number | undefined>;
   /** Settles when nothing holds the output any more. */
   readonly closed: Promise<unknown>;
-  readonly #id = `${OWNER}/${randomUUID()}`;
+  readonly #id = `${OWNER}/${crypto.randomUUID()}`;
   readonly #process: Bun.Subprocess<"ignore" | "pipe", "pipe", "pipe">;
   readonly #ownsNamespace: boolean;
   #isClosed = false;
@@ -44,7 +43,7 @@ export class Job {
   constructor(command: string, options: JobOptions) {
     const { prefix, ownsNamespace, shell, cwd, env, spillPath, keptBytes, splitsErrors, hasStdin } = options;
     startReaper();
-    const marker = `\x1e${randomUUID()}`;
+    const marker = `\x1e${crypto.randomUUID()}`;
     const script = run(splitsErrors ? "" : "2>&1") + (ownsNamespace ? LINGER : "");
     this.#process = Bun.spawn([...prefix, "/bin/sh", "-c", script, "divisi", shell, command, marker], {
       stdio: [hasStdin ? "pipe" : "ignore", "pipe", "pipe"],

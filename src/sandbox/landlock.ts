@@ -53,7 +53,7 @@ function caveatFor(abi: number): string {
     ...(abi >= 4 && abi < 10 ? ["UDP and DNS are open"] : []),
     ...(abi < 9 ? ["local sockets such as Docker's can be used"] : []),
   ];
-  return `The sandbox is Landlock, which covers less than bubblewrap: ${gaps.join("; ")}. See docs/sandbox.md.`;
+  return `The sandbox is Landlock, which covers less than bubblewrap: ${gaps.join("; ")}. See docs/sandbox-engines.md.`;
 }
 
 export function landlock(): Sandbox {

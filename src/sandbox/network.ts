@@ -1,4 +1,3 @@
-import { randomUUID } from "node:crypto";
 import type { Socket } from "node:net";
 import type { Environment } from "../base/paths.ts";
 import type { Access } from "./access.ts";
@@ -38,7 +37,7 @@ export class Network {
   }
 
   async admit(reach: Access["reach"]): Promise<Pass> {
-    const password = randomUUID();
+    const password = crypto.randomUUID();
     const gone = new AbortController();
     const release = (): void => {
       this.#callers.delete(password);

@@ -2,7 +2,7 @@
 import { readdirSync } from "node:fs";
 import { basename, dirname, isAbsolute, join } from "node:path";
 import { type Environment, type Folders, isWithin } from "../base/paths.ts";
-import { followLinks, type Mount, statOf } from "./view.ts";
+import { followLinks, linkFollower, type Mount, statOf } from "./view.ts";
 
 export const CREDENTIALS = "a store of credentials";
 export const OWN_FILES = "Divisi's own data";
@@ -75,11 +75,12 @@ function programsIn(folders: readonly string[], env: Environment): Mount[] {
 
 /** For `interleave`. Paths that do not exist yet are listed too. */
 export function privateMounts({ env, folders, root, readable, own }: Surroundings): Mount[] {
-  const home = followLinks(folders.home);
+  const follow = linkFollower();
+  const home = follow(folders.home);
   const under = (bases: string[], names: string[]): string[] =>
-    [...new Set(bases.map(followLinks))].flatMap((base) => names.map((name) => join(base, name)));
+    [...new Set(bases.map(follow))].flatMap((base) => names.map((name) => join(base, name)));
   const resolved = (paths: string[]): string[] => {
-    const real = paths.map(followLinks);
+    const real = paths.map(follow);
     return [...new Set([...real, ...real.flatMap(linksIn)])];
   };
   // A variable or a link may lead anywhere, and hiding these would leave nothing to work with.
@@ -88,11 +89,11 @@ export function privateMounts({ env, folders, root, readable, own }: Surrounding
   const opened = resolved([...readable]);
   const isClosed = (path: string): boolean => !opened.some((each) => isWithin(each, path));
   // The user's skills are kept among the settings, and an agent must be able to read and run their files.
-  const skills = followLinks(join(folders.config, "skills"));
+  const skills = follow(join(folders.config, "skills"));
   const config = resolved([folders.config]).filter((path, at) => at === 0 || path !== skills);
   const ownPaths = config.concat(
     [folders.data, folders.state, folders.cache, ADMIN_FOLDER, ...named(env, ["DIVISI_ADMIN_SETTINGS"]), ...own].map(
-      followLinks,
+      follow,
     ),
   );
   const credentials = resolved([
@@ -106,7 +107,7 @@ export function privateMounts({ env, folders, root, readable, own }: Surrounding
     ...under([home], SOCKETS_IN_HOME),
     ...named(env, ["XDG_RUNTIME_DIR", "SSH_AUTH_SOCK", "DOCKER_HOST", "CONTAINER_HOST"]),
   ]
-    .map(followLinks)
+    .map(follow)
     .filter((path) => (path === "/run" || isSpare(path)) && isClosed(path));
   const reopened = opened.filter(
     (path) =>

@@ -1,4 +1,3 @@
-import { randomUUID } from "node:crypto";
 import { readdirSync, readFileSync } from "node:fs";
 
 /**
@@ -6,7 +5,7 @@ import { readdirSync, readFileSync } from "node:fs";
  * process group still has it, which is how it is found on Linux.
  */
 export const JOB_VARIABLE = "DIVISI_JOB";
-export const OWNER = randomUUID();
+export const OWNER = crypto.randomUUID();
 
 const SWEEPS_MAX = 5;
 

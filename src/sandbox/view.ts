@@ -76,6 +76,22 @@ export function followLinks(path: string): string {
   }
 }
 
+/** The same, for many paths that share folders. It looks at each folder once. */
+export function linkFollower(): (path: string) => string {
+  const known = new Map([["/", "/"]]);
+  const follow = (path: string): string => {
+    const slash = path.lastIndexOf("/");
+    const name = path.slice(slash + 1);
+    if (slash < 0 || /^\.{0,2}$/.test(name)) return known.get(path) ?? followLinks(path);
+    const folder = path.slice(0, slash) || "/";
+    const real = known.get(folder) ?? follow(folder);
+    known.set(folder, real);
+    const inner = real === "/" ? `/${name}` : `${real}/${name}`;
+    return statOf(inner)?.isSymbolicLink() ? followLinks(inner) : inner;
+  };
+  return follow;
+}
+
 /** Undefined for a path that is missing, or closed to this user. */
 export function statOf(path: string): Stats | undefined {
   try {

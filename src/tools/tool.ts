@@ -63,9 +63,18 @@ export function explain(issue: z.core.$ZodIssue): string {
   }
 }
 
+declare global {
+  /** The binary carries its tools' JSON Schemas ready made. */
+  var embeddedSchemas: Record<string, Record<string, unknown>> | undefined;
+}
+
+export const schemaKey = ({ name, description }: Pick<ToolSpec, "name" | "description">): string =>
+  `${name} ${Bun.hash(description)}`;
+
 export function defineTool<Arguments, Context>(definition: Definition<Arguments, Context>): Tool<Context> {
   const { name, description, kind, input, run } = definition;
-  const { $schema: _, ...parameters } = z.toJSONSchema(input, { io: "input" });
+  const { $schema: _, ...parameters } =
+    globalThis.embeddedSchemas?.[schemaKey(definition)] ?? z.toJSONSchema(input, { io: "input" });
   return {
     spec: { name, description, parameters, kind },
     async run(raw: string, context: Context): Promise<ToolResult> {

@@ -1,4 +1,3 @@
-import { randomUUID } from "node:crypto";
 import * as fs from "node:fs";
 import { join } from "node:path";
 import { writeAtomically } from "../base/atomic-file.ts";
@@ -67,7 +66,7 @@ export class Folder implements Workspace {
 
   apply(from: string, to: string): Promise<string[]> {
     const { store, root, staging } = this.#parts;
-    return applyChanges(store, root, join(staging, randomUUID()), from, to);
+    return applyChanges(store, root, join(staging, crypto.randomUUID()), from, to);
   }
 
   async save(path: string): Promise<FileVersion> {

@@ -20,8 +20,11 @@ export class Git {
   readonly #cwd: string;
   readonly #env: Record<string, string>;
   readonly #flags: readonly string[];
+  readonly #prepare: (() => void) | undefined;
 
-  constructor(cwd: string, env: Record<string, string>, flags: readonly string[] = []) {
+  /** `prepare` is called before each run. */
+  constructor(cwd: string, env: Record<string, string>, flags: readonly string[] = [], prepare?: () => void) {
+    this.#prepare = prepare;
     this.#cwd = cwd;
     this.#env = env;
     this.#flags = flags;
@@ -32,13 +35,14 @@ export class Git {
   }
 
   with(env: Record<string, string>, cwd = this.#cwd): Git {
-    return new Git(cwd, { ...this.#env, ...env }, this.#flags);
+    return new Git(cwd, { ...this.#env, ...env }, this.#flags, this.#prepare);
   }
 
   async run(
     args: readonly string[],
     options: GitOptions = {},
   ): Promise<{ code: number; stdout: Buffer; stderr: string }> {
+    this.#prepare?.();
     const executable = Bun.which("git", { PATH: this.#env.PATH ?? "" });
     if (!executable) throw new Failure("configuration", "git is not on the PATH. Install git 2.38 or later.");
     const child = Bun.spawn([executable, ...this.#flags, ...args], {

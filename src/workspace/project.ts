@@ -69,9 +69,8 @@ export class Project {
     const { folders, id, session, repository, env } = options;
     this.options = options;
     this.runFolder = madeFolder(runFolder(folders, session));
-    this.store = new Store(storeFolder(folders, id), join(this.runFolder, "scratch"), env.PATH ?? "");
+    this.store = new Store(storeFolder(folders, id), join(this.runFolder, "scratch"), env.PATH ?? "", repository);
     this.origins = new Origins(this.store, session, headReader(repository));
-    this.store.create(repository.objectFormat, join(repository.commonDir, "objects"));
   }
 
   get #poolPath(): string {

@@ -1,10 +1,9 @@
-import { randomUUID } from "node:crypto";
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
 import { errorCode, unlessMissing } from "../base/errors.ts";
 import { removeTree } from "../base/remove.ts";
 import { Git } from "./git.ts";
-import { IDENTITY } from "./repository.ts";
+import { IDENTITY, type Repository } from "./repository.ts";
 import type { Change } from "./workspace.ts";
 
 /** Outranks every .gitattributes file, so that a snapshot holds the bytes that are on disk. */
@@ -48,18 +47,22 @@ function borrowPacks(fromObjects: string, toObjects: string): void {
   }
 }
 
+type Origin = Pick<Repository, "objectFormat" | "commonDir">;
+
 /** Divisi's own git directory for one project. It holds every snapshot, and reads none of the user's configuration. */
 export class Store {
   readonly folder: string;
   readonly git: Git;
   readonly #scratch: string;
+  #origin: Origin | undefined;
   readonly #diffs = new Map<string, Change[]>();
 
-  /** `scratch` is for short-lived files. */
-  constructor(folder: string, scratch: string, path: string) {
+  /** `scratch` is for short-lived files. With `origin`, the store is made when it is first used. */
+  constructor(folder: string, scratch: string, path: string, origin?: Origin) {
+    this.#origin = origin;
     this.folder = folder;
     this.#scratch = scratch;
-    this.git = new Git(folder, {
+    const env = {
       ...IDENTITY,
       PATH: path,
       GIT_DIR: folder,
@@ -67,10 +70,12 @@ export class Store {
       GIT_CONFIG_NOSYSTEM: "1",
       GIT_ATTR_NOSYSTEM: "1",
       GIT_LITERAL_PATHSPECS: "1",
-    });
+    };
+    this.git = new Git(folder, env, [], () => this.#prepare());
   }
 
   get objects(): string {
+    this.#prepare();
     return join(this.folder, "objects");
   }
 
@@ -84,7 +89,12 @@ export class Store {
     return this.#diffs.get(from + to)?.slice();
   }
 
-  create(objectFormat: string, userObjects: string): void {
+  #prepare(): void {
+    if (this.#origin) this.#create(this.#origin);
+    this.#origin = undefined;
+  }
+
+  #create({ objectFormat, commonDir }: Origin): void {
     if (fs.existsSync(join(this.folder, "HEAD"))) return;
     fs.mkdirSync(dirname(this.folder), { recursive: true, mode: 0o700 });
     const draft = fs.mkdtempSync(`${this.folder}.draft-`);
@@ -96,7 +106,7 @@ export class Store {
       HEAD: "ref: refs/heads/unused\n",
     };
     for (const [name, content] of Object.entries(files)) fs.writeFileSync(join(draft, name), content, { flush: true });
-    borrowPacks(userObjects, join(draft, "objects"));
+    borrowPacks(join(commonDir, "objects"), join(draft, "objects"));
     try {
       fs.renameSync(draft, this.folder);
     } catch (error) {
@@ -106,7 +116,7 @@ export class Store {
   }
 
   async inScratch<Result>(use: (folder: string) => Promise<Result>): Promise<Result> {
-    const folder = join(this.#scratch, randomUUID());
+    const folder = join(this.#scratch, crypto.randomUUID());
     fs.mkdirSync(folder, { recursive: true, mode: 0o700 });
     try {
       return await use(folder);

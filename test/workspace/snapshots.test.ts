@@ -45,8 +45,10 @@ const ACTIONS: Record<string, (path: string, other: string, number: number) => v
 };
 
 function snapshotters(world: World, format = "sha1") {
-  const store = new Store(join(world.root, "store"), world.root, world.env.PATH!);
-  store.create(format, "/nowhere");
+  const store = new Store(join(world.root, "store"), world.root, world.env.PATH!, {
+    objectFormat: format,
+    commonDir: "/nowhere",
+  });
   const source = (name: string) => ({
     root: world.repo,
     index: join(world.root, name),

@@ -14,7 +14,7 @@ const WORKERS_MAX = 2;
 const BATCH_MS_MAX = 180_000;
 /** A parser's memory never shrinks after a large file, so its process is replaced. */
 const WORKER_BYTES_MAX = 270e6;
-const IDLE_MS = 60_000;
+const IDLE_MS = 10_000;
 const DEATHS_IN_A_ROW_MAX = 12;
 
 export interface BuilderOptions {

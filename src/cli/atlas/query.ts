@@ -1,6 +1,5 @@
 /** Questions to the code index from the command line. */
 
-import { randomUUID } from "node:crypto";
 import { existsSync, rmSync } from "node:fs";
 import { relative, resolve } from "node:path";
 import type { Asking } from "../../atlas/atlas.ts";
@@ -60,7 +59,7 @@ export async function withAtlas(
   const { root } = repository;
   const { settings, layers, warnings } = await loadSettings(folders, root, trustWorkspace);
   warnings.forEach(warn);
-  const [project, session] = [projectId(repository), `atlas-${randomUUID()}`];
+  const [project, session] = [projectId(repository), `atlas-${crypto.randomUUID()}`];
   // So that `divisi gc` leaves its folder alone.
   const lock = tryLock(lockPathOf(folders, session));
   const workspaces = new GitWorkspaces({

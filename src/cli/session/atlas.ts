@@ -1,5 +1,6 @@
 /** Wires the atlas to this machine. Nothing of it loads until it is first used. */
 
+import { statSync } from "node:fs";
 import { join } from "node:path";
 import type { AtlasAccess } from "../../agent/atlas-tools.ts";
 import type { Embedder } from "../../atlas/embedder.ts";
@@ -18,6 +19,8 @@ import type { Repository } from "../../workspace/repository.ts";
 const PACK_TOKENS = 3000;
 /** After the first request has gone, and not at all for a run that is over by then. */
 const BUILD_AFTER_MS = 1500;
+/** Of git's index: about 100 files. Fewer are indexed in a moment when first asked about, which spares most runs a worker. */
+const EAGER_INDEX_BYTES_MIN = 10_000;
 
 export interface AtlasWiring {
   folders: Folders;
@@ -99,6 +102,7 @@ export function openAtlas({
     },
     buildSoon(treeNow): void {
       const build = async (): Promise<unknown> => {
+        if (statSync(join(repository.gitDir, "index")).size < EAGER_INDEX_BYTES_MIN) return undefined;
         const tree = treeNow();
         if (!tree) timer = undefined;
         return tree && (await access.service()).build({ tree, privacy: await access.privacy(), waitMs: 0 });

@@ -1,5 +1,4 @@
 /** How one command line asks another, which is running a workflow, to pause it or to retry an item. */
-import { randomUUID } from "node:crypto";
 import * as fs from "node:fs";
 import { join } from "node:path";
 import { Failure, unlessMissing } from "../../base/errors.ts";
@@ -21,7 +20,7 @@ export async function postLetter(session: string, letter: Letter): Promise<void>
   const { method, ...more } = letter;
   if (client && sessions.some(({ sessionId }) => sessionId === session))
     return void (await client.command(method, { sessionId: session, ...more }));
-  const path = join(mailboxOf(session), `${Date.now()}-${randomUUID()}`);
+  const path = join(mailboxOf(session), `${Date.now()}-${crypto.randomUUID()}`);
   fs.mkdirSync(mailboxOf(session), { recursive: true, mode: 0o700 });
   fs.writeFileSync(path, JSON.stringify(letter));
   fs.renameSync(path, `${path}.json`);

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { namesInFolder } from "../../base/files.ts";
 import { digest } from "../../base/hash.ts";
 import type { Folders } from "../../base/paths.ts";
-import { connectTo, isDeadSocket, listenPrivately, privateSocketFolder } from "../../base/unix-socket.ts";
+import { bindPrivately, connectTo, isDeadSocket, privateSocketFolder } from "../../base/unix-socket.ts";
 import { FrameReader } from "../../protocol/frames.ts";
 
 const FRAME_BYTES_MAX = 256 * 1024;
@@ -51,6 +51,18 @@ function readOne(socket: Socket): Promise<unknown> {
   });
 }
 
+interface Call {
+  /** Absent once the request has been read. */
+  frames?: FrameReader;
+  timer: Timer;
+  unsent?: Buffer;
+}
+
+function sendRest(caller: Bun.Socket<Call>, bytes: Buffer): void {
+  caller.data.unsent = bytes.subarray(Math.max(0, caller.write(bytes)));
+  if (caller.data.unsent.length === 0) caller.end();
+}
+
 /** One request and one reply a connection. Each opening has a name of its own, so clearing a dead one never hits the next. */
 export function listen(
   folders: Folders,
@@ -58,11 +70,32 @@ export function listen(
   answer: (request: unknown) => Promise<object>,
 ): Promise<{ close(): void }> {
   const name = `${keyOf(project)}.${keyOf(session)}.${crypto.randomUUID().slice(0, 6)}`;
-  return listenPrivately(join(socketFolder(folders), name), CALLERS_MAX, (socket) => {
-    readOne(socket)
-      .then(answer)
-      .then((reply) => socket.end(`${JSON.stringify(reply)}\n`))
-      .catch(() => socket.destroy());
+  const unix = join(socketFolder(folders), name);
+  let callers = 0;
+  // Every session listens, and loading node:net would add a tenth to its start.
+  const socket: Bun.SocketHandler<Call> = {
+    open(caller) {
+      caller.data = { frames: new FrameReader(FRAME_BYTES_MAX), timer: setTimeout(() => caller.terminate(), WAIT_MS) };
+      if (++callers > CALLERS_MAX) caller.terminate();
+    },
+    data(caller, chunk) {
+      const [frame] = caller.data.frames?.push(Buffer.from(chunk)) ?? [];
+      if (!frame) return;
+      caller.data.frames = undefined;
+      answer(frame.kind === "json" ? frame.value : undefined).then(
+        (reply) => sendRest(caller, Buffer.from(`${JSON.stringify(reply)}\n`)),
+        () => caller.terminate(),
+      );
+    },
+    drain: (caller) => caller.data.unsent && sendRest(caller, caller.data.unsent),
+    close({ data }) {
+      callers--;
+      clearTimeout(data.timer);
+    },
+  };
+  return bindPrivately(unix, () => {
+    const listener = Bun.listen<Call>({ unix, socket });
+    return () => listener.stop();
   });
 }
 

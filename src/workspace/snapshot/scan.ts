@@ -96,9 +96,9 @@ export class Scan {
   }
 
   async #compareIgnored(git: Git, userGit: Git): Promise<{ add: string[]; drop: string[] }> {
-    const [theirs, ours] = await Promise.all([
-      userGit.fields([...LIST_IGNORED, `--exclude-from=${join(this.#store.folder, "info/exclude")}`]),
+    const [ours, theirs] = await Promise.all([
       git.fields(LIST_IGNORED),
+      userGit.fields([...LIST_IGNORED, `--exclude-from=${join(this.#store.folder, "info/exclude")}`]),
     ]);
     const [tracked, indexed] = [new Set(theirs), new Set(ours)];
     return {

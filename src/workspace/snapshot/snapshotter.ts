@@ -57,6 +57,8 @@ export class Snapshotter {
 
   take(): Promise<Snapshot> {
     return this.#inTurn(async () => {
+      // The model's request, which is usually due at the same moment, goes first.
+      await new Promise(setImmediate);
       const latest = this.#latest;
       // If this one fails, the changes that it was told of must be looked for again.
       this.#latest = undefined;
