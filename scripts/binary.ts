@@ -20,8 +20,8 @@ export interface Platform {
   ripgrep: string;
 }
 
-/** Code that runs only while Divisi starts is not worth compiling. */
-const JIT_RELUCTANCE = 30;
+/** See src/base/jit.ts. */
+const JIT_RELUCTANCE = 1000;
 
 /** Working these out would take a tenth of the time to the first request. */
 function toolSchemas(): Record<string, unknown> {

@@ -2,7 +2,7 @@
 import { digest } from "../base/hash.ts";
 import { clipMiddle } from "../base/text.ts";
 import { extendChain, inboxMessage } from "../log/conversation.ts";
-import { CHARS_PER_TOKEN, type Message, type ModelRequest } from "../log/messages.ts";
+import { CHARS_PER_TOKEN, type Message, type ModelRequest, type ReplyPart } from "../log/messages.ts";
 import type { Agent, Role, SummaryRequest } from "../log/state.ts";
 
 const SUMMARISED_RESULT_CHARS_MAX = 2000;
@@ -33,11 +33,7 @@ function transcribe(message: Message): string {
 }
 
 /** The history goes as plain text with no tools on offer, so that any model answers with a summary and it always fits. */
-export function summaryRequest(
-  agent: Agent,
-  role: Role,
-  { before, charsMax, system, prompt }: SummaryRequest,
-): ModelRequest {
+function summaryRequest(agent: Agent, role: Role, { before, charsMax, system, prompt }: SummaryRequest): ModelRequest {
   const transcript = clipMiddle(agent.messages.slice(0, before).map(transcribe).join("\n\n"), charsMax);
   return { model: role.model, system, tools: [], messages: [{ role: "user", text: `${transcript}\n\n${prompt}` }] };
 }
@@ -54,11 +50,18 @@ export function currentRequest(agent: Agent, role: Role): ModelRequest {
 
 /** Throws unless each call is followed by its result. No provider accepts anything else. */
 export function assertPaired(messages: readonly Message[]): void {
-  let open: string[] = [];
+  let parts: readonly ReplyPart[] = [];
+  let next = 0;
+  // It runs over the whole conversation at every step, so it allocates nothing.
+  const openCall = (): string | undefined => {
+    for (let part = parts[next]; part; part = parts[++next]) if (part.type === "call") return part.id;
+    return undefined;
+  };
   for (const message of messages) {
-    const isInOrder = message.role === "tool" ? open.shift() === message.call : open.length === 0;
-    if (!isInOrder) throw new Error("a tool call and its result are not paired");
-    if (message.role === "assistant") open = message.parts.flatMap((part) => (part.type === "call" ? part.id : []));
+    if (openCall() !== (message.role === "tool" ? message.call : undefined))
+      throw new Error("a tool call and its result are not paired");
+    if (message.role === "assistant") parts = message.parts;
+    next = message.role === "assistant" ? 0 : next + 1;
   }
-  if (open.length > 0) throw new Error("a tool call has no result");
+  if (openCall() !== undefined) throw new Error("a tool call has no result");
 }

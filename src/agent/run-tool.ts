@@ -26,8 +26,9 @@ const SNAPSHOT_FRESH_MS = 100;
 const IMAGES_MAX = 80;
 
 function countImages({ messages, calls }: Agent): number {
-  const said = [...messages.filter((message) => message.role !== "assistant"), ...calls.map(({ result }) => result)];
-  return said.reduce((sum, each) => sum + (each?.images?.length ?? 0), 0);
+  let count = calls.reduce((sum, { result }) => sum + (result?.images?.length ?? 0), 0);
+  for (const message of messages) if (message.role !== "assistant") count += message.images?.length ?? 0;
+  return count;
 }
 
 function toolContext(

@@ -28,7 +28,9 @@ export function foldersFor(env: Environment): Folders {
 
 /** Whether `path` is `folder` or lies beneath it. Both are normalised, and both absolute or both relative. */
 export function isWithin(folder: string, path: string): boolean {
-  return path === folder || path.startsWith(folder.endsWith("/") ? folder : `${folder}/`);
+  return (
+    path.startsWith(folder) && (path.length === folder.length || path[folder.length] === "/" || folder.endsWith("/"))
+  );
 }
 
 export const credentialsPath = ({ config }: Folders): string => join(config, "credentials.json");

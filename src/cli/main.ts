@@ -1,4 +1,5 @@
 import { EXIT } from "../base/errors.ts";
+import { expectHeavyWork } from "../base/jit.ts";
 import { toFailure } from "./failure.ts";
 import { inform, printJson } from "./io.ts";
 import { runProgram } from "./program/program.ts";
@@ -26,6 +27,7 @@ function exitWith(error: unknown): never {
 
 process.on("uncaughtException", exitWith);
 process.on("unhandledRejection", exitWith);
+if (!/^(exec|host work) /.test(args.join(" "))) expectHeavyWork();
 if (args[0] === "--atlas-worker")
   import("../atlas/store/worker.ts").then(({ serveBatches }) => serveBatches(args[1] ?? ""));
 else runProgram(args).then((code) => process.exit(code), exitWith);

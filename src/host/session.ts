@@ -22,7 +22,7 @@ import { requireChild } from "../team/tools.ts";
 import type { Tool } from "../tools/tool.ts";
 import { Engine, type Observer } from "./engine.ts";
 import { SessionHooks } from "./session-hooks.ts";
-import { toolsOf, withoutChildren } from "./toolset.ts";
+import { toolsOf } from "./toolset.ts";
 
 const CHECKPOINT_EVERY_EVENTS = 2000;
 /** A shorter log is folded, and so verified, whole each time. */
@@ -359,7 +359,7 @@ export class Session {
       const spare = role === "child" ? available.filter(({ name }) => !tools.some((each) => each.name === name)) : [];
       const wanted = {
         model: model.name,
-        system: this.state.setup?.solo ? withoutChildren(system) : system,
+        system,
         tools,
         spare: spare.length > 0 ? spare : undefined,
       };

@@ -35,12 +35,6 @@ export function toolsOf({
   return { lead: usable(solo ? [] : LEAD_TEAM_TOOLS), child: usable(CHILD_TEAM_TOOLS) };
 }
 
-export const withoutChildren = (prompt: string): string =>
-  prompt
-    .split("\n\n")
-    .filter((part) => !part.includes("subagent_"))
-    .join("\n\n");
-
 export function isReservedToolName(name: string): boolean {
   const { lead, child } = toolsOf({ atlas: true });
   return (

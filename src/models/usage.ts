@@ -41,13 +41,16 @@ function count(tokens: number | undefined): number {
   return tokens !== undefined && Number.isFinite(tokens) && tokens > 0 ? Math.round(tokens) : 0;
 }
 
+const toolChars = new WeakMap<object, number>();
+
 /** Leaves reasoning out, because many servers drop that of earlier turns before they count. */
 function promptChars({ system, tools, messages }: ModelRequest): number {
-  let chars = system.length + JSON.stringify(tools).length;
+  let chars = system.length + toolChars.getOrInsertComputed(tools, () => JSON.stringify(tools).length);
   for (const message of messages) {
-    chars += charsOf(message);
-    if (message.role !== "assistant") continue;
-    for (const part of message.parts) if (part.type === "reasoning") chars -= part.text.length;
+    if (message.role !== "assistant") chars += charsOf(message);
+    else
+      for (const part of message.parts)
+        chars += part.type === "call" ? part.input.length : part.type === "text" ? part.text.length : 0;
   }
   return chars;
 }

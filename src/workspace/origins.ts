@@ -5,6 +5,7 @@ import { unlessMissing } from "../base/errors.ts";
 import type { Store } from "./store.ts";
 
 const ENTRIES_MAX = 1000;
+const TREE_DIGITS = 16;
 
 export function originsFolder(store: Store): string {
   return join(store.folder, "origins");
@@ -13,25 +14,29 @@ export function originsFolder(store: Store): string {
 /** A branch built on a later commit would undo that commit, because its snapshot does not have it. */
 export class Origins {
   readonly #path: string;
-  readonly #head: () => Promise<string | undefined>;
+  /** The commit that is checked out now. */
+  readonly head: () => Promise<string | undefined>;
   #noted = 0;
+  /** A line leaves out the commit if the line before has the same. */
+  #latest: string | undefined;
 
   constructor(store: Store, session: string, head: () => Promise<string | undefined>) {
     this.#path = join(originsFolder(store), session);
-    this.#head = head;
+    this.head = head;
   }
 
   async note(tree: string): Promise<void> {
-    const commit = await this.#head();
+    const commit = await this.head();
     if (!commit) return;
     if (this.#noted++ % ENTRIES_MAX === 0) this.#trim();
-    fs.appendFileSync(this.#path, `\n${tree} ${commit}`);
+    fs.appendFileSync(this.#path, `\n${tree.slice(0, TREE_DIGITS)}${commit === this.#latest ? "" : ` ${commit}`}`);
+    this.#latest = commit;
   }
 
   /** A tree that was never in the user's folder grew out of the latest one that was. */
   of(tree: string): string | undefined {
     const entries = this.#entries();
-    return (entries.findLast(([known]) => known === tree) ?? entries.at(-1))?.[1];
+    return (entries.findLast(([known]) => tree.startsWith(known)) ?? entries.at(-1))?.[1];
   }
 
   #trim(): void {
@@ -44,8 +49,12 @@ export class Origins {
     fs.renameSync(`${this.#path}.draft`, this.#path);
   }
 
-  #entries(): string[][] {
+  #entries(): [tree: string, commit: string][] {
     const text = unlessMissing(() => fs.readFileSync(this.#path, "utf8")) ?? "";
-    return text.split("\n").flatMap((line) => (/^\w{40,} \w{40,}$/.test(line) ? [line.split(" ")] : []));
+    let commit = "";
+    return Array.from(text.matchAll(/^(\w{16,})(?: (\w{40,}))?$/gm), ([, tree = "", given]) => {
+      commit = given ?? commit;
+      return [tree, commit];
+    });
   }
 }

@@ -3,15 +3,13 @@ import { dirname, join } from "node:path";
 import { errorCode, unlessMissing } from "../base/errors.ts";
 import { removeTree } from "../base/remove.ts";
 import { Git } from "./git.ts";
+import { RecentDiffs } from "./recent-diffs.ts";
 import { IDENTITY, type Repository } from "./repository.ts";
-import type { Change } from "./workspace.ts";
 
 /** Outranks every .gitattributes file, so that a snapshot holds the bytes that are on disk. */
 const ATTRIBUTES = "* -text !eol -filter -ident -working-tree-encoding !merge !diff !conflict-marker-size\n";
 /** Never part of a change, even in a project that forgot to ignore them. Without a slash a link matches too. */
 export const ALWAYS_IGNORED = "node_modules\n.venv\n__pycache__/\n.pytest_cache/\n/.divisi/worktrees/\n";
-
-const DIFFS_MAX = 256;
 
 function configFor(objectFormat: string): string {
   const isDefault = objectFormat === "sha1";
@@ -53,9 +51,9 @@ type Origin = Pick<Repository, "objectFormat" | "commonDir">;
 export class Store {
   readonly folder: string;
   readonly git: Git;
+  readonly diffs = new RecentDiffs();
   readonly #scratch: string;
   #origin: Origin | undefined;
-  readonly #diffs = new Map<string, Change[]>();
 
   /** `scratch` is for short-lived files. With `origin`, the store is made when it is first used. */
   constructor(folder: string, scratch: string, path: string, origin?: Origin) {
@@ -77,16 +75,6 @@ export class Store {
   get objects(): string {
     this.#prepare();
     return join(this.folder, "objects");
-  }
-
-  /** A snapshot often knows what has changed, which is asked next. */
-  rememberDiff(from: string, to: string, changes: Change[]): void {
-    this.#diffs.set(from + to, changes);
-    if (this.#diffs.size > DIFFS_MAX) this.#diffs.delete(this.#diffs.keys().next().value ?? "");
-  }
-
-  knownDiff(from: string, to: string): Change[] | undefined {
-    return this.#diffs.get(from + to)?.slice();
   }
 
   #prepare(): void {

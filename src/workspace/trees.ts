@@ -67,7 +67,7 @@ export class GitTrees implements Trees {
   }
 
   async diff(from: string, to: string): Promise<Change[]> {
-    return this.#store.knownDiff(from, to) ?? diffTrees(this.#git, from, to);
+    return this.#store.diffs.between(from, to) ?? diffTrees(this.#git, from, to);
   }
 
   async size(from: string, to: string): Promise<DiffSize> {

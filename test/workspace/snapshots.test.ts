@@ -73,7 +73,7 @@ test.each([
   const path = fc.constantFrom(...PATHS);
   const action = fc.tuple(fc.constantFrom(...names), path, path, fc.nat(RULES.length - 1));
   const seed = Number(process.env.SEED ?? 7) + files + format.length;
-  let before = (await quick.take()).tree;
+  const trees = [(await quick.take()).tree];
   for (const actions of fc.sample(fc.array(action, { maxLength: 3 }), { numRuns: 80, seed })) {
     for (const [name, one, other, number] of actions) {
       try {
@@ -86,8 +86,9 @@ test.each([
     const [got, wanted] = [await quick.take(), await reference()];
     expect([actions, await diffTrees(store.git, wanted.tree, got.tree)]).toEqual([actions, []]);
     expect([actions, got.uncovered.toSorted()]).toEqual([actions, wanted.uncovered.toSorted()]);
+    const before = trees.at(-1 - actions.length) ?? trees[0]!;
     expect(await new GitTrees(store).diff(before, got.tree)).toEqual(await diffTrees(store.git, before, got.tree));
-    before = got.tree;
+    trees.push(got.tree);
   }
   quick.close();
   expect((await store.git.run(["fsck", "--strict", "--no-dangling"])).stderr).not.toContain("error");

@@ -1,5 +1,5 @@
 /** A worker process: reads batches of keys on stdin, indexes those blobs, and answers each batch with a line. */
-import { setPriority } from "node:os";
+import { getPriority, setPriority } from "node:os";
 import { messageOf } from "../../base/errors.ts";
 import type { Language } from "../outline.ts";
 import { analyse, bytesMaxFor } from "./analyse.ts";
@@ -57,11 +57,7 @@ async function analyseAll(readable: readonly string[]): Promise<[string, Analysi
 
 /** It ends when its input does, so it cannot outlive Divisi by more than one batch. */
 export async function serveBatches(databasePath: string): Promise<never> {
-  try {
-    setPriority(NICENESS);
-  } catch {
-    // Already lower than that.
-  }
+  if (getPriority() < NICENESS) setPriority(NICENESS);
   let index: Index | undefined;
   for await (const line of console) {
     if (!line) continue;

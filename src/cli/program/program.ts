@@ -67,7 +67,7 @@ function refuseMistypedCommand(program: Command, [word = "", ...rest]: string[])
     );
 }
 
-function addAgentCommands(program: Command, run: Run): void {
+function addExecCommand(program: Command, run: Run): void {
   withAgentFlags(program.command("exec").description("run a task to its end: the answer on stdout, progress on stderr"))
     .argument("[prompt...]", "what to do, or - to read that from stdin")
     .addOption(new Option("-c, --continue", "go on with this folder's latest session").conflicts("resume"))
@@ -79,6 +79,9 @@ function addAgentCommands(program: Command, run: Run): void {
     .option("--json", "print one event per line, the last with the whole answer")
     .addHelpText("after", EXAMPLES)
     .action((words, flags) => run(async () => (await import("../exec.ts")).exec(words, flags)));
+}
+
+function addMaintenanceCommands(program: Command, run: Run): void {
   withCheckFlags(program.command("merge").description("check and land work that children left unmerged"))
     .argument("<children...>", "their names")
     .option("--force", "land it without checks or review; the log says unchecked")
@@ -174,6 +177,25 @@ function addUpkeepCommands(program: Command, run: Run): void {
     .action((flags) => run(async () => (await import("../demo/demo.ts")).demo(flags)));
 }
 
+const COMMANDS = [
+  addInteractiveCommands,
+  addExecCommand,
+  addMaintenanceCommands,
+  addBackgroundCommands,
+  addJobCommands,
+  addReviewCommand,
+  addHistoryCommands,
+  addServeCommands,
+  addModelCommands,
+  addEvalCommands,
+  addExtensionCommands,
+  addAuditCommands,
+  addMcpCommands,
+  addAccessCommands,
+  addAtlasCommands,
+  addUpkeepCommands,
+];
+
 export async function runProgram(args: string[]): Promise<number> {
   let code: number = EXIT.done;
   const run: Run = async (load) => {
@@ -190,21 +212,8 @@ export async function runProgram(args: string[]): Promise<number> {
       writeErr: (text) => write(STDERR, text),
       outputError: () => {},
     });
-  addInteractiveCommands(program, run);
-  addAgentCommands(program, run);
-  addBackgroundCommands(program, run);
-  addJobCommands(program, run);
-  addReviewCommand(program, run);
-  addHistoryCommands(program, run);
-  addServeCommands(program, run);
-  addModelCommands(program, run);
-  addEvalCommands(program, run);
-  addExtensionCommands(program, run);
-  addAuditCommands(program, run);
-  addMcpCommands(program, run);
-  addAccessCommands(program, run);
-  addAtlasCommands(program, run);
-  addUpkeepCommands(program, run);
+  // Scripts run exec many times over, and need not wait for sixty other commands to be defined.
+  for (const add of args[0] === "exec" ? [addExecCommand] : COMMANDS) add(program, run);
   program.addHelpText("after", `${EXAMPLES}\nNew here? Try divisi demo, then divisi doctor.`);
   try {
     await program.parseAsync(args, { from: "user" });

@@ -8,6 +8,7 @@ import type { Privacy } from "../../atlas/manifest.ts";
 import type { AtlasService } from "../../atlas/service.ts";
 import { fitsPath } from "../../base/glob.ts";
 import { digest } from "../../base/hash.ts";
+import { expectHeavyWork } from "../../base/jit.ts";
 import { type Folders, isWithin } from "../../base/paths.ts";
 import { closedPaths } from "../../policy/judge-path.ts";
 import type { Standing } from "../../policy/ruling.ts";
@@ -76,6 +77,8 @@ export function openAtlas({
       mask,
       backgroundChunks,
     });
+  const isSmall = (): boolean =>
+    (statSync(join(repository.gitDir, "index"), { throwIfNoEntry: false })?.size ?? 0) < EAGER_INDEX_BYTES_MIN;
   let timer: Timer | undefined;
   const access: OpenAtlas = {
     packTokens: settings?.packTokens ?? PACK_TOKENS,
@@ -83,7 +86,11 @@ export function openAtlas({
       if (!warned.has(text)) warn(text);
       warned.add(text);
     },
-    service: () => (service ??= load()),
+    service() {
+      if (!service && !isSmall()) expectHeavyWork();
+      service ??= load();
+      return service;
+    },
     async privacy(): Promise<Privacy> {
       // The index outlasts this session's mode and answers, so a path that is to be asked about stays out of it.
       const { hidden } = closedPaths({ ...(await standing()), mode: "onRequest", answers: [] });
@@ -102,7 +109,7 @@ export function openAtlas({
     },
     buildSoon(treeNow): void {
       const build = async (): Promise<unknown> => {
-        if (statSync(join(repository.gitDir, "index")).size < EAGER_INDEX_BYTES_MIN) return undefined;
+        if (isSmall()) return undefined;
         const tree = treeNow();
         if (!tree) timer = undefined;
         return tree && (await access.service()).build({ tree, privacy: await access.privacy(), waitMs: 0 });

@@ -1,12 +1,12 @@
 /** Encodes Chat Completions requests. A conversation only grows, so each of its messages is encoded once. */
 import type { LanguageModelV3Message } from "@ai-sdk/provider";
-import type { Message, ModelRequest } from "../../log/messages.ts";
+import type { Message, ModelRequest, ToolSpec } from "../../log/messages.ts";
 import { CallIds, toPrompt, toTool } from "../prompt.ts";
 import type { ModelChoice } from "../select.ts";
 import type { Tuning } from "../tuning.ts";
 import { type ChatMessage, fitBody, fitMessage, needsBridge } from "./dialects.ts";
 
-const PLACE_OF_MESSAGES = crypto.randomUUID();
+const [PLACE_OF_MESSAGES, PLACE_OF_TOOLS] = [crypto.randomUUID(), crypto.randomUUID()];
 const GROWTH = 1.5;
 
 /** The request as far as the end of its latest message. */
@@ -22,6 +22,7 @@ interface Encoded {
 
 /** By a conversation's first message, so that it goes when the conversation is compacted or dropped. */
 const conversations = new WeakMap<Message, Encoded>();
+const toolLists = new WeakMap<readonly ToolSpec[], string>();
 
 function assistantMessage({ content }: Extract<LanguageModelV3Message, { role: "assistant" }>): ChatMessage {
   const said = (type: string): string =>
@@ -68,14 +69,18 @@ function chatMessages(message: LanguageModelV3Message): ChatMessage[] {
   }
 }
 
-/** The request's text before and after its messages. */
-function envelopeOf(choice: ModelChoice, { tools }: ModelRequest, tuning: Tuning): string[] {
-  // Settings may spell two members as the AI SDK does.
-  const { reasoningEffort = tuning.effort, textVerbosity, strictJsonSchema: _, ...extra } = choice.extraBody ?? {};
+function encodeTools(tools: readonly ToolSpec[]): string {
   const functions = tools.map(toTool).map(({ name, description, inputSchema: parameters }) => ({
     type: "function",
     function: { name, description, parameters },
   }));
+  return JSON.stringify(functions);
+}
+
+/** The request's text before and after its messages. */
+function envelopeOf(choice: ModelChoice, { tools }: ModelRequest, tuning: Tuning): string[] {
+  // Settings may spell two members as the AI SDK does.
+  const { reasoningEffort = tuning.effort, textVerbosity, strictJsonSchema: _, ...extra } = choice.extraBody ?? {};
   const body = {
     model: choice.id,
     max_tokens: tuning.outputTokens,
@@ -83,12 +88,13 @@ function envelopeOf(choice: ModelChoice, { tools }: ModelRequest, tuning: Tuning
     ...(reasoningEffort !== undefined && { reasoning_effort: reasoningEffort }),
     ...(textVerbosity !== undefined && { verbosity: textVerbosity }),
     messages: [PLACE_OF_MESSAGES],
-    tools: functions.length > 0 ? functions : undefined,
+    tools: tools.length > 0 ? [PLACE_OF_TOOLS] : undefined,
     tool_choice: undefined,
     stream: true,
     stream_options: { include_usage: true },
   };
-  return JSON.stringify(fitBody(body, choice, tuning)).split(`"${PLACE_OF_MESSAGES}"`);
+  const [opening = "", closing = ""] = JSON.stringify(fitBody(body, choice, tuning)).split(`"${PLACE_OF_MESSAGES}"`);
+  return [opening, closing.replace(`["${PLACE_OF_TOOLS}"]`, () => toolLists.getOrInsertComputed(tools, encodeTools))];
 }
 
 /** Writes `text` after what is there, and returns where it ends. */
@@ -113,7 +119,7 @@ export function encodeChat(choice: ModelChoice, request: ModelRequest, tuning: T
   const { messages, system } = request;
   const { sendsReasoning, fillsReasoning, omitsImages } = tuning;
   const [opening = "", closing = ""] = envelopeOf(choice, request, tuning);
-  const terms = JSON.stringify([opening, choice.name, sendsReasoning, fillsReasoning, omitsImages, system]);
+  const terms = JSON.stringify([opening, choice.name, sendsReasoning, fillsReasoning, omitsImages]) + system;
   let encoded = messages[0] && conversations.get(messages[0]);
   if (encoded?.terms !== terms || encoded.messages.some((message, at) => message !== messages[at])) {
     encoded = { terms, messages: [], ids: new CallIds(), bytes: Buffer.alloc(0), length: 0 };

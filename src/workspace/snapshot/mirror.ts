@@ -115,7 +115,7 @@ export class Mirror {
     const tree = this.#treeOf(this.#root) ?? "";
     const { changes, objects } = this.#round;
     await Promise.all(objects.splice(0).map((object) => storeObject(this.#store.objects, object)));
-    return { tree, changes: changes.sort((a, b) => Buffer.from(a.path).compare(Buffer.from(b.path))) };
+    return { tree, changes };
   }
 
   #newRound(): {

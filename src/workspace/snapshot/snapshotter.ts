@@ -118,7 +118,7 @@ export class Snapshotter {
     if (found.changes.length === 0) return latest;
     this.#scan.tree = undefined;
     for (const change of found.changes) if (!change.before || !change.after) this.#behind.set(change.path, change);
-    this.#store.rememberDiff(latest.tree, found.tree, found.changes);
+    this.#store.diffs.add(latest.tree, found.tree, found.changes);
     return { ...latest, tree: found.tree };
   }
 
