@@ -1,4 +1,4 @@
-/** One `divisi serve` with 100 sessions in the middle of a turn. Linux only: npm run compile && sh bin/bun bench/host.ts [--atlas] */
+/** One `divisi serve` with 100 sessions in the middle of a turn. Linux only: npm run compile && sh bin/bun bench/host.ts */
 import assert from "node:assert/strict";
 import * as fs from "node:fs";
 import { join } from "node:path";
@@ -7,12 +7,10 @@ import { eventStream, eventsOf, type SeenRequest } from "../test/support/model-s
 import { bash } from "../test/support/script.ts";
 import { chatChunk } from "../test/support/wire/chat.ts";
 import { eventually, World } from "../test/support/world.ts";
-import { descendantsOf, megabytes, readProc } from "./processes.ts";
+import { descendantsOf, megabytes } from "./processes.ts";
 import { BINARY } from "./support.ts";
 
 const SESSIONS = 100;
-/** The atlas starts a worker for each session on a timer, which would fall in a different phase of each run. */
-const HAS_ATLAS = process.argv.includes("--atlas");
 const DELTAS = 100;
 /** It blocks on a named pipe, so that every session's command is running when memory is read. */
 const COMMAND = "touch started.tmp && cat gate.tmp";
@@ -41,8 +39,6 @@ function answer(request: SeenRequest): Response {
     })(),
   );
 }
-
-const isWorker = (pid: number): boolean => readProc(`${pid}/cmdline`).includes("--atlas-worker");
 
 function measure(
   pid: number,
@@ -131,7 +127,6 @@ async function verify(wire: Wire, { name, sessionId }: Session): Promise<number>
 
 const world = new World({ "README.md": "# Project\n", ".gitignore": "*.tmp\n" });
 world.model(answer);
-world.settings({ atlas: { enabled: HAS_ATLAS } });
 const folders = makeFolders(
   world,
   Array.from({ length: SESSIONS }, (_, index) => `s${index}`),
@@ -148,17 +143,12 @@ try {
   const began = performance.now();
   const record = async (phase: string): Promise<void> => {
     // Snapshots overlap the model's reply, and their git processes are soon gone.
-    if (phase !== IN_COMMAND)
-      await eventually(() => descendantsOf(pid).filter((child) => !isWorker(child)).length <= base.children);
+    if (phase !== IN_COMMAND) await eventually(() => descendantsOf(pid).length <= base.children);
     const seconds = (performance.now() - began) / 1000;
     const now = measure(pid);
     rows[phase] = { ...now, hostMbEach: (now.hostMb - base.hostMb) / SESSIONS, seconds };
   };
   const sessions = await runTurns(wire, folders, record);
-  if (HAS_ATLAS) {
-    await eventually(() => descendantsOf(pid).filter(isWorker).length >= SESSIONS);
-    await record("with the atlas workers");
-  }
   const peakMb = megabytes(pid, "status", "VmHWM");
   assert.equal(wire.all("view/gap").length, 0, "The host dropped events, because this process read too slowly.");
   let events = 0;

@@ -29,7 +29,7 @@ function changedIn(corpus: Corpus, patch: string): Located[] {
 
 const [folder = "", file = ""] = process.argv.slice(2);
 const clones = new Clones(folder);
-const rows = [];
+const rows: Record<string, string | number>[] = [];
 for (const { repo, commit } of readLines<{ repo: string; commit: string }>(file)) {
   const git = clones.git(repo);
   const [message, patch] = await Promise.all([
@@ -59,7 +59,7 @@ console.log(
   Object.fromEntries(
     (["changed", "quoted", "quotedOrListed", "packChars", "filesChars"] as const).map((key) => [
       key,
-      rows.reduce((sum, row) => sum + row[key], 0),
+      rows.reduce((sum, row) => sum + Number(row[key]), 0),
     ]),
   ),
 );

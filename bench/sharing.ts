@@ -8,17 +8,13 @@ import { dialLink } from "../src/protocol/websocket.ts";
 import { bash } from "../test/support/script.ts";
 import { World } from "../test/support/world.ts";
 import { descendantsOf, procField } from "./processes.ts";
-import { BINARY, grow, median } from "./support.ts";
+import { grow, launch, median } from "./support.ts";
 
 const VIEWERS = 100;
 const STEPS = 200;
 const RUNS = 5;
 
-async function divisi(world: World, ...args: string[]): Promise<string> {
-  const child = Bun.spawn([BINARY, ...args], { cwd: world.repo, env: world.env, stderr: "pipe" });
-  assert.equal(await child.exited, 0, await child.stderr.text());
-  return (await child.stdout.text()).trim();
-}
+const divisi = async (world: World, ...args: string[]): Promise<string> => (await launch(world, ...args).output).trim();
 
 async function open(world: World, sessionId: string): Promise<{ client: Client; viewCursor: string }> {
   const [page = "", token = ""] = JSON.parse(await divisi(world, "share", sessionId, "--json")).watchUrl.split("#");

@@ -24,6 +24,7 @@ export interface AtlasAccess {
 
 const QUESTION_WAIT_MS = 15_000;
 const PACK_WAIT_MS = 4_000;
+const PACK_PENDING_FILES_MAX = 3000;
 const PACK_SHARE_MAX = 0.08;
 const HITS = 8;
 const ANSWER_CHARS_MAX = { map: 8_000, outline: 16_000, symbol: 12_000, impact: 8_000, split: 24_000 };
@@ -137,7 +138,7 @@ export async function contextPack(
   try {
     const [service, privacy] = await Promise.all([atlas.service(), atlas.privacy()]);
     const { text } = await service.answer(
-      { tree, privacy, signal, waitMs: PACK_WAIT_MS },
+      { tree, privacy, signal, waitMs: PACK_WAIT_MS, pendingMax: PACK_PENDING_FILES_MAX },
       { ask: "pack", targets: [task], charsMax },
     );
     return gate.mask(text) || undefined;

@@ -22,6 +22,8 @@ export interface Asking {
   privacy: Privacy;
   /** How long to wait for files that are not yet indexed, before answering without them. */
   waitMs: number;
+  /** With more files than this to go, the wait would be in vain, and is skipped. */
+  pendingMax?: number;
   signal?: AbortSignal;
   onProgress?(coverage: Coverage): void;
 }
@@ -93,7 +95,7 @@ export class Atlas {
   }
 
   async #corpusFor(
-    { tree, privacy, waitMs, signal, onProgress }: Asking,
+    { tree, privacy, waitMs, pendingMax = Number.POSITIVE_INFINITY, signal, onProgress }: Asking,
     onShelf?: (shelf: Shelf) => void,
   ): Promise<Corpus> {
     const known = this.#corpora.find(({ manifest }) => manifest.tree === tree && manifest.privacy.id === privacy.id);
@@ -107,6 +109,7 @@ export class Atlas {
     if (corpus.coverage.pending === 0 || this.#isClosed) return corpus;
     const byRole = Map.groupBy(new Set(corpus.pending), (key): string => roleOf(manifest.paths.get(key)?.[0] ?? ""));
     builder.want(ROLES.flatMap((role) => byRole.get(role) ?? []));
+    if (corpus.coverage.pending > pendingMax) return corpus;
     const over = AbortSignal.any([
       ...(signal ? [signal] : []),
       ...(Number.isFinite(waitMs) ? [AbortSignal.timeout(waitMs)] : []),

@@ -1,8 +1,9 @@
 /** One OTLP/HTTP request, and what its answer means. */
 import { errorCode, Failure } from "../base/errors.ts";
 import type { Environment } from "../base/paths.ts";
+import { proxyFor } from "../base/proxy.ts";
+import { retryAfterMs } from "../base/retry.ts";
 import { oneLine, printable } from "../base/text.ts";
-import { proxyFor } from "../models/proxy.ts";
 import type { AuditSettings } from "../settings/access-schema.ts";
 import { expandHeaders, variablesIn } from "../settings/variables.ts";
 import { logsRequest } from "./otlp.ts";
@@ -35,11 +36,8 @@ function logsAddress(address: string): URL {
   return url;
 }
 
-function retryAfterMs({ headers }: Response): number {
-  const value = headers.get("retry-after") ?? "";
-  const ms = /^\d+$/.test(value) ? Number(value) * 1000 : Date.parse(value) - Date.now();
-  return ms > 0 ? Math.min(ms, RETRY_AFTER_MS_MAX) : 0;
-}
+const requestedWaitMs = ({ headers }: Response): number =>
+  Math.max(0, Math.min(retryAfterMs(headers, Date.now()) ?? 0, RETRY_AFTER_MS_MAX));
 
 async function readAnswer({ body }: Response): Promise<string> {
   let bytes = Buffer.alloc(0);
@@ -94,7 +92,7 @@ export class Collector {
     const reason = `HTTP ${status}${this.#quote(answer?.message)}`;
     if (BAD_DATA_STATUSES.includes(status)) return reason;
     if (!BUSY_STATUSES.includes(status)) throw this.outage(`answered ${reason}. ${adviceFor(status)}`, false);
-    throw this.outage(`is busy or down (${reason}). Try again later.`, true, retryAfterMs(response));
+    throw this.outage(`is busy or down (${reason}). Try again later.`, true, requestedWaitMs(response));
   }
 
   outage(what: string, isTransient: boolean, waitMs = 0): Outage {

@@ -1,7 +1,9 @@
 /** The trail's numbered files, and reading them while others append. */
+
 import * as fs from "node:fs";
 import { join } from "node:path";
 import { unlessMissing } from "../base/errors.ts";
+import { namesInFolder } from "../base/files.ts";
 import type { Folders } from "../base/paths.ts";
 import { isCount, isHash, NO_HASH } from "./record.ts";
 
@@ -40,7 +42,7 @@ export function isMark(value: unknown): value is Mark {
 }
 
 export function listFiles(folder: string): number[] {
-  const names = unlessMissing(() => fs.readdirSync(folder)) ?? [];
+  const names = namesInFolder(folder);
   return names
     .filter((name) => /^\d{8}\.jsonl$/.test(name))
     .sort()

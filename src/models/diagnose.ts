@@ -1,4 +1,5 @@
 import { errorCode, messageOf } from "../base/errors.ts";
+import { retryAfterMs } from "../base/retry.ts";
 import { oneLine } from "../base/text.ts";
 import { type Connection, Stall } from "./attempt.ts";
 import type { ModelErrorKind } from "./model.ts";
@@ -159,11 +160,9 @@ function messageIn(body: string): string {
 }
 
 function requestedWaitMs(headers: Headers, body: string, nowMs: number): number | undefined {
-  const retryAfter = headers.get("retry-after") || undefined;
   const waitsMs = [
     Number(headers.get("retry-after-ms") || undefined),
-    Number(retryAfter) * 1000,
-    Date.parse(retryAfter ?? "") - nowMs,
+    retryAfterMs(headers, nowMs),
     Number(/"retryDelay":\s*"([\d.]+)s"/.exec(body)?.[1]) * 1000,
   ];
   return waitsMs.find(Number.isFinite);

@@ -52,7 +52,7 @@ function rowOf(id: string, entry: unknown): Row | undefined {
 }
 
 /** Addresses and key variables are never taken from it: a list from the web must not decide where a key goes. */
-export function condense(api: unknown, date: string): Listing {
+function condense(api: unknown, date: string): Listing {
   const models: Listing["models"] = {};
   for (const [provider, { listedAs = provider }] of Object.entries(HOSTS)) {
     const listed = isObject(api) && provider !== "compat" ? api[listedAs] : undefined;

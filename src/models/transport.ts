@@ -1,3 +1,5 @@
+import { fetchVia } from "../base/proxy.ts";
+
 /** The server's own account of why it will not answer, from an HTTP error or from inside a stream. */
 export class Rejection extends Error {
   readonly status: number | undefined;
@@ -44,14 +46,7 @@ export class Transport {
   }
 
   async #exchange(url: string, init: RequestInit): Promise<{ body: AsyncIterable<Uint8Array>; headers: Headers }> {
-    const response = await fetch(url, {
-      ...init,
-      proxy: this.#proxy ? { url: this.#proxy, respectNoProxy: false } : false,
-      // Bun would give up after five silent minutes, whatever the user's deadlines say.
-      timeout: false,
-      // A redirect would carry the key to a host that the user never named.
-      redirect: "manual",
-    });
+    const response = await fetchVia(this.#proxy, url, init);
     const body = this.#counted(response);
     if (response.ok) return { body, headers: response.headers };
     for await (const _ of body) if (this.#bytes >= ERROR_BYTES_MAX) break;

@@ -7,7 +7,7 @@ import { isWithin } from "../base/paths.ts";
 import type { Access } from "./access.ts";
 import { interleave, type Location, layersOf, locate, locateExactly, type Mount, statOf, type View } from "./view.ts";
 
-export const PRIVATE = "private by a rule";
+const PRIVATE = "private by a rule";
 export const MATCHES_MAX = 400;
 const FOLDERS_MAX = 100_000;
 /** A folder that changed this recently could change again and keep its time. */

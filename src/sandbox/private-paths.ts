@@ -4,7 +4,7 @@ import { basename, dirname, isAbsolute, join } from "node:path";
 import { type Environment, type Folders, isWithin } from "../base/paths.ts";
 import { followLinks, linkFollower, type Mount, statOf } from "./view.ts";
 
-export const CREDENTIALS = "a store of credentials";
+const CREDENTIALS = "a store of credentials";
 export const OWN_FILES = "Divisi's own data";
 export const SOCKETS = "a place for the host's sockets";
 

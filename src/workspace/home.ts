@@ -1,6 +1,7 @@
 import * as fs from "node:fs";
 import { join } from "node:path";
 import { unlessMissing } from "../base/errors.ts";
+import { namesInFolder } from "../base/files.ts";
 import { digest } from "../base/hash.ts";
 import { isWithin, outermost } from "../base/paths.ts";
 import { removeTree } from "../base/remove.ts";
@@ -21,16 +22,14 @@ const MODULE_DEPTH_MAX = 8;
 function gitDirsAt(folder: string, depth = 0): string[] {
   const isGitDir = fs.existsSync(join(folder, "HEAD"));
   const parent = isGitDir ? join(folder, "modules") : folder;
-  const names = depth < MODULE_DEPTH_MAX ? (unlessMissing(() => fs.readdirSync(parent)) ?? []) : [];
+  const names = depth < MODULE_DEPTH_MAX ? namesInFolder(parent) : [];
   return [...(isGitDir ? [folder] : []), ...names.flatMap((name) => gitDirsAt(join(parent, name), depth + 1))];
 }
 
 /** What a command could widen its own access through. */
 function guardedPaths({ root, gitDir, commonDir }: Repository): string[] {
   const inner = ["modules", "worktrees"].flatMap((kind) =>
-    (unlessMissing(() => fs.readdirSync(join(commonDir, kind))) ?? []).flatMap((name) =>
-      gitDirsAt(join(commonDir, kind, name)),
-    ),
+    namesInFolder(join(commonDir, kind)).flatMap((name) => gitDirsAt(join(commonDir, kind, name))),
   );
   const paths = [
     ...[...new Set([commonDir, gitDir, ...inner])].flatMap((dir) => PROTECTED_IN_GIT.map((name) => join(dir, name))),

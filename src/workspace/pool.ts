@@ -1,6 +1,6 @@
 import * as fs from "node:fs";
 import { join } from "node:path";
-import { unlessMissing } from "../base/errors.ts";
+import { namesInFolder } from "../base/files.ts";
 import { type Lock, tryLock } from "../base/lock.ts";
 
 /** What a pooled folder remembers between uses. */
@@ -66,7 +66,7 @@ export class Pool {
   }
 
   list(): { folder: string; record: SlotRecord }[] {
-    const names = unlessMissing(() => fs.readdirSync(this.folder))?.filter((name) => /^\d+$/.test(name)) ?? [];
+    const names = namesInFolder(this.folder).filter((name) => /^\d+$/.test(name));
     return names
       .toSorted((a, b) => Number(a) - Number(b))
       .map((name) => ({ folder: join(this.folder, name), record: readRecord(join(this.folder, name)) }));

@@ -68,6 +68,8 @@ export class Project {
   constructor(options: ProjectOptions) {
     const { folders, id, session, repository, env } = options;
     this.options = options;
+    // The store is made later, but a place that cannot be written should be heard of now.
+    fs.mkdirSync(dirname(storeFolder(folders, id)), { recursive: true, mode: 0o700 });
     this.runFolder = madeFolder(runFolder(folders, session));
     this.store = new Store(storeFolder(folders, id), join(this.runFolder, "scratch"), env.PATH ?? "", repository);
     this.origins = new Origins(this.store, session, headReader(repository));

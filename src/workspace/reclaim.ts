@@ -1,7 +1,8 @@
 /** What `divisi gc` does to worktrees and snapshot stores. */
+
 import * as fs from "node:fs";
 import { join } from "node:path";
-import { unlessMissing } from "../base/errors.ts";
+import { namesInFolder } from "../base/files.ts";
 import { originsFolder } from "./origins.ts";
 import type { Slot } from "./pool.ts";
 import { Snapshotter } from "./snapshot/snapshotter.ts";
@@ -36,7 +37,7 @@ export async function reasonToKeep(slot: Slot, store: Store): Promise<string | u
 /** Pins the objects that each session's log names, and drops the pins of sessions that are gone. */
 export async function pin(store: Store, objectsBySession: ReadonlyMap<string, ReadonlySet<string>>): Promise<void> {
   const { git } = store;
-  for (const session of unlessMissing(() => fs.readdirSync(originsFolder(store))) ?? []) {
+  for (const session of namesInFolder(originsFolder(store))) {
     if (!objectsBySession.has(session)) fs.rmSync(join(originsFolder(store), session), { force: true });
   }
   const updates = new Map(

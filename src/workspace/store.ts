@@ -1,6 +1,7 @@
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
-import { errorCode, unlessMissing } from "../base/errors.ts";
+import { errorCode } from "../base/errors.ts";
+import { namesInFolder } from "../base/files.ts";
 import { removeTree } from "../base/remove.ts";
 import { Git } from "./git.ts";
 import { RecentDiffs } from "./recent-diffs.ts";
@@ -33,7 +34,7 @@ function configFor(objectFormat: string): string {
 
 /** Hard links cost no space, spare the first snapshot from storing every file, and outlast the user's `git gc`. */
 function borrowPacks(fromObjects: string, toObjects: string): void {
-  const names = unlessMissing(() => fs.readdirSync(join(fromObjects, "pack"))) ?? [];
+  const names = namesInFolder(join(fromObjects, "pack"));
   for (const pack of names.filter((name) => name.endsWith(".pack"))) {
     try {
       for (const name of [pack, pack.replace(/pack$/, "idx")]) {

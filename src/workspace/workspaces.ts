@@ -157,11 +157,13 @@ export class GitWorkspaces implements Workspaces {
     const slot = this.#slotOf(owner);
     const isSameOwner = slot.record.owner === this.#key(owner) && slot.record.tree !== undefined && !isChecker(owner);
     slot.record = { owner: this.#key(owner), held: true };
-    const outfit = await this.#outfit();
+    const survey = this.#outfit();
     await allOf([
-      furnish(project, slot, tree, outfit, isSameOwner),
-      this.#branches.baseOrHead(base).then((head) => createHistory(project, slot, head, outfit.refs)),
+      survey,
+      furnish(project, slot, tree, survey, isSameOwner),
+      this.#branches.baseOrHead(base).then(async (head) => createHistory(project, slot, head, (await survey).refs)),
     ]);
+    const outfit = await survey;
     const folder = await openWorktree(project, slot, outfit, base, tree);
     const { setup } = project.options.worktrees;
     if (setup) await runSetup(this.#guarded(owner, folder), setup, signal);

@@ -37,22 +37,24 @@ async function resetFiles(
   project: Project,
   slot: Slot,
   tree: string,
-  kept: readonly string[],
+  kept: () => Promise<readonly string[]>,
   keepsIgnored: boolean,
 ): Promise<void> {
   const escaped = (path: string): string => `/${path.replace(/[\\*?[ ]/g, "\\$&")}`;
-  const clean = [...(keepsIgnored ? [] : ["-x"]), ...kept.flatMap((path) => ["-e", escaped(path)])];
   const reset = async (): Promise<void> => {
     const isUsed = fs.existsSync(slot.path("tree"));
     if (!isUsed) fs.rmSync(slot.path("index"), { force: true });
     madeFolder(slot.path("tree"));
     const git = await snapshotterOf(project, slot).git();
     await git.run(["read-tree", "--reset", "-u", tree]);
-    if (isUsed) await git.run(["clean", "-ffdq", ...clean]);
+    const spared = (await kept()).flatMap((path) => ["-e", escaped(path)]);
+    if (isUsed) await git.run(["clean", "-ffdq", ...(keepsIgnored ? [] : ["-x"]), ...spared]);
   };
   try {
     await reset();
   } catch (error) {
+    // Only a fault of the worktree's own is a reason to start it afresh.
+    await kept();
     if (isDiskFull(error)) throw error;
     await removeTree(slot.path("tree"));
     await reset();
@@ -64,18 +66,19 @@ export async function furnish(
   project: Project,
   slot: Slot,
   tree: string,
-  outfit: Outfit,
+  outfit: Promise<Outfit>,
   isSameOwner: boolean,
 ): Promise<void> {
   const { root } = project.options.repository;
-  const { extras, overlays } = outfit;
-  const copied = overlays ? [] : extras.folders;
-  const isReturning = isSameOwner && fs.existsSync(slot.path("tree"));
+  const toCopy = async (): Promise<string[]> => ((await outfit).overlays ? [] : (await outfit).extras.folders);
   // What no snapshot holds exists only here.
-  const unsaved = isReturning
-    ? await snapshotterOf(project, slot, { foreign: foreignPaths(extras) }).take()
-    : undefined;
-  await resetFiles(project, slot, tree, unsaved?.uncovered ?? copied, isSameOwner);
+  const unsaved =
+    isSameOwner && fs.existsSync(slot.path("tree"))
+      ? await snapshotterOf(project, slot, { foreign: foreignPaths((await outfit).extras) }).take()
+      : undefined;
+  // The user's folder is still being looked at while the files are reset.
+  await resetFiles(project, slot, tree, async () => unsaved?.uncovered ?? toCopy(), isSameOwner);
+  const [{ extras }, copied] = [await outfit, await toCopy()];
   if (!isSameOwner) await Promise.all([removeTree(slot.path("overlays")), removeTree(slot.path("tmp"))]);
   // `divisi gc` has no repository to ask what the user ignores.
   fs.copyFileSync(await project.excludes(), slot.path("excludes"));

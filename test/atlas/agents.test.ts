@@ -43,7 +43,8 @@ test("a child starts with its pack, each agent is answered from its own files, a
 });
 
 test("the index begins only after the first request, and builds unasked", async () => {
-  const world = makeWorld(SHOP);
+  const notes = Object.fromEntries(Array.from({ length: 150 }, (_, at) => [`notes/${at}.md`, "A note."]));
+  const world = makeWorld({ ...SHOP, ...notes });
   const isBegun = () => fs.existsSync(join(world.home, ".cache/divisi/atlas"));
   const begunAt: boolean[] = [];
   world.model(

@@ -3,10 +3,10 @@ import { afterAll, expect, test } from "bun:test";
 import * as fs from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { request } from "../../src/atlas/embeddings/http.ts";
 import { fetchEmbedder, openEmbedder } from "../../src/atlas/embeddings/open.ts";
 import { hubAddress, type LocalSource, sourceOf } from "../../src/atlas/embeddings/source.ts";
 import { foldersFor } from "../../src/base/paths.ts";
+import { request } from "../../src/base/retry.ts";
 
 const PASSED = /^(PATH|HOME|HF_ENDPOINT|NODE_EXTRA_CA_CERTS|SSL_CERT_\w+|npm_config_\w+|\w+_proxy)$/i;
 const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => PASSED.test(name)));

@@ -5,6 +5,7 @@ import { compileSchema } from "../../src/base/json-schema.ts";
 import "../../src/checks/failures.ts";
 import "../../src/checks/narrow.ts";
 import "../../src/checks/weakening.ts";
+import "../../src/team/json-reply.ts";
 import "../../src/team/workflow/plan.ts";
 import "../../src/policy/judge-command.ts";
 import { Failure, isDiskFull } from "../../src/base/errors.ts";

@@ -1,13 +1,15 @@
 /** Downloads a model from the Hugging Face hub, or the mirror that HF_ENDPOINT names. */
+
 import { mkdirSync } from "node:fs";
 import { open } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { Failure, isDiskFull } from "../../base/errors.ts";
+import { hubAddress } from "../../base/hub.ts";
+import { isTransient, request, Setback, withRetries } from "../../base/retry.ts";
 import { formatBytes } from "../../base/text.ts";
-import { isTransient, request, Setback, withRetries } from "./http.ts";
 import type { Job } from "./install.ts";
 import { OPTIONAL_FILES, TOKENIZER_FILE, WEIGHT_FILES } from "./model.ts";
-import { FETCH_COMMAND, hubAddress, type LocalSource } from "./source.ts";
+import { FETCH_COMMAND, type LocalSource } from "./source.ts";
 
 /** ONNX allows no larger file. */
 const FILE_BYTES_MAX = 2 * 1024 ** 3;

@@ -1,9 +1,11 @@
 /** Where embeddings come from: an endpoint, a folder, or a model fetched from the hub. Heavy code loads on use. */
+
 import { existsSync } from "node:fs";
 import { Failure } from "../../base/errors.ts";
+import { hubAddress } from "../../base/hub.ts";
 import { formatBytes } from "../../base/text.ts";
 import type { Embedder } from "../embedder.ts";
-import { type EmbeddingOptions, FETCH_COMMAND, hubAddress, type OnProgress, RUNTIME, sourceOf } from "./source.ts";
+import { type EmbeddingOptions, FETCH_COMMAND, type OnProgress, RUNTIME, sourceOf } from "./source.ts";
 
 export type { EmbeddingOptions, OnProgress };
 

@@ -3,7 +3,6 @@ import { isAbsolute, join } from "node:path";
 import { Failure } from "../../base/errors.ts";
 import type { Environment, Folders } from "../../base/paths.ts";
 import { oneLine } from "../../base/text.ts";
-import { webUrl } from "../../base/url.ts";
 import type { Settings } from "../../settings/schema.ts";
 
 export const FETCH_COMMAND = "divisi index --embeddings";
@@ -109,10 +108,4 @@ export function sourceOf({ settings = {}, folders }: EmbeddingOptions): Endpoint
   const pinned = name === DEFAULT_MODEL ? DEFAULT_PIN : undefined;
   const leaf = pinned ? `${name}@${pinned.revision.slice(0, 12)}` : name;
   return { kind: "hub", name, folder: join(store, "models", leaf), pinned, ...places };
-}
-
-export function hubAddress(env: Environment): URL {
-  const url = webUrl(`${(env.HF_ENDPOINT?.trim() || "https://huggingface.co").replace(/\/+$/, "")}/`);
-  if (url) return url;
-  throw new Failure("configuration", "HF_ENDPOINT is not an http or https URL. Correct it or unset it.");
 }

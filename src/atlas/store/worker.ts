@@ -1,4 +1,5 @@
 /** A worker process: reads batches of keys on stdin, indexes those blobs, and answers each batch with a line. */
+import { writeFileSync } from "node:fs";
 import { getPriority, setPriority } from "node:os";
 import { messageOf } from "../../base/errors.ts";
 import type { Language } from "../outline.ts";
@@ -55,9 +56,19 @@ async function analyseAll(readable: readonly string[]): Promise<[string, Analysi
   return results;
 }
 
+function giveWay(): void {
+  if (getPriority() < NICENESS) setPriority(NICENESS);
+  try {
+    // Linux shares the processor among sessions first, and this process has one of its own.
+    writeFileSync("/proc/self/autogroup", String(NICENESS), { flag: "r+" });
+  } catch {
+    // Not on this system.
+  }
+}
+
 /** It ends when its input does, so it cannot outlive Divisi by more than one batch. */
 export async function serveBatches(databasePath: string): Promise<never> {
-  if (getPriority() < NICENESS) setPriority(NICENESS);
+  giveWay();
   let index: Index | undefined;
   for await (const line of console) {
     if (!line) continue;

@@ -15,10 +15,8 @@ import { FORMAT_VERSION } from "../../log/record.ts";
 import type { Event } from "../../log/schema.ts";
 import { LEAD, newState } from "../../log/state.ts";
 import { LogWriter } from "../../log/writer.ts";
-import { KEY_VARIABLES } from "../../models/select.ts";
 import { runForUser } from "../../policy/commands.ts";
 import type { Effort, EffortTier } from "../../protocol/view.ts";
-import { commandEnvironment } from "../../sandbox/environment.ts";
 import { expandHome, type LoadedSettings, loadSettings } from "../../settings/load.ts";
 import { policyOf } from "../../settings/policy.ts";
 import { isRevoked } from "../../settings/revocations.ts";
@@ -30,6 +28,7 @@ import { isChecker } from "../../workspace/workspace.ts";
 import { GitWorkspaces } from "../../workspace/workspaces.ts";
 import { warn as warnOnStderr } from "../io.ts";
 import { userFolders } from "../locate.ts";
+import { keylessEnvironment } from "../repository-at.ts";
 import { openAccess, requireGrants } from "./access.ts";
 import { openAtlas } from "./atlas.ts";
 import { checkPriced, chooseBudgets } from "./budgets.ts";
@@ -76,7 +75,7 @@ export async function assemble(id: string, stored: Stored | undefined, options: 
     );
   }
   const folder = folderFor(stored, options, warn);
-  const baseEnv = commandEnvironment(process.env, KEY_VARIABLES);
+  const baseEnv = keylessEnvironment();
   const isConfined = needs.commands ? isConfinedBy(flags) : earlier?.sandbox !== false;
   const confine = prepareSandbox(isConfined, needs.commands === true, baseEnv);
   const repository = await findRepository(folder, baseEnv);

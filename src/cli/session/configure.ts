@@ -124,7 +124,7 @@ function hasKeyInEnvironment(provider: string, env: Environment, providers?: End
   return keyVariablesOf(provider, providers).some((variable) => env[variable]?.trim());
 }
 
-export function hasKeyFor(model: string, env: Environment): boolean {
+function hasKeyFor(model: string, env: Environment): boolean {
   const provider = providerOf(model);
   return hasKeyInEnvironment(provider, env) || Object.hasOwn(readKeys(foldersFor(env)), provider);
 }

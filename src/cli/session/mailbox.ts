@@ -1,7 +1,9 @@
 /** How one command line asks another, which is running a workflow, to pause it or to retry an item. */
+
 import * as fs from "node:fs";
 import { join } from "node:path";
 import { Failure, unlessMissing } from "../../base/errors.ts";
+import { namesInFolder } from "../../base/files.ts";
 import { runFolder } from "../../workspace/project.ts";
 import { userFolders } from "../locate.ts";
 
@@ -36,7 +38,7 @@ export async function postLetter(session: string, letter: Letter): Promise<void>
 export function watchMailbox(session: string, onLetter: (letter: Letter) => void): () => void {
   const folder = mailboxOf(session);
   const timer = setInterval(() => {
-    for (const name of (unlessMissing(() => fs.readdirSync(folder)) ?? [])
+    for (const name of namesInFolder(folder)
       .filter((each) => each.endsWith(".json"))
       .sort()) {
       const text = unlessMissing(() => fs.readFileSync(join(folder, name), "utf8"));

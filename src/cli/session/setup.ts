@@ -5,6 +5,7 @@ import { version } from "../../../package.json";
 import { Failure } from "../../base/errors.ts";
 import { restrictionsIn } from "../../host/background/terms.ts";
 import { isUnfinished, type Setup } from "../../host/session.ts";
+import { isStrict } from "../../policy/ruling.ts";
 import type { ApprovalMode } from "../../protocol/view.ts";
 import type { Hook } from "../../settings/hooks.ts";
 import type { Policy } from "../../settings/policy.ts";
@@ -47,7 +48,7 @@ export function approvalModeFor(
   const isFlagged = options.keepsTerms === false && (flags.yolo || flags.approvalMode);
   // Only a stricter mode is inherited, and only by the work that it was chosen for.
   const goesOn = isFinishing || (stored && isUnfinished(stored.state));
-  const strictMode = stored?.state.approvalMode?.endsWith("Unmatched") ? stored.state.approvalMode : undefined;
+  const strictMode = isStrict(stored?.state.approvalMode) ? stored?.state.approvalMode : undefined;
   // A program chooses a mode for each session, and has no way to give it again with a resume.
   const kept = options.keepsTerms ? stored?.state.approvalMode : undefined;
   const chosen = options.approvalMode ?? kept ?? (isServing && !isFlagged ? strictMode : undefined);

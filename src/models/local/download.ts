@@ -2,12 +2,12 @@
 import * as fs from "node:fs";
 import { open } from "node:fs/promises";
 import { basename, dirname } from "node:path";
-import { Setback, withRetries } from "../../atlas/embeddings/http.ts";
 import { syncPath } from "../../base/atomic-file.ts";
 import { systemClock } from "../../base/clock.ts";
 import { Failure, isDiskFull } from "../../base/errors.ts";
 import { digestFile } from "../../base/hash.ts";
 import { type Lock, tryLock } from "../../base/lock.ts";
+import { Setback, withRetries } from "../../base/retry.ts";
 import { formatBytes } from "../../base/text.ts";
 import { type Errand, fromHub, type HubFile } from "./hub.ts";
 

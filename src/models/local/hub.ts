@@ -1,10 +1,11 @@
 /** The Hugging Face hub, or the mirror that HF_ENDPOINT names. */
-import { isTransient, request, Setback, withRetries } from "../../atlas/embeddings/http.ts";
-import { hubAddress } from "../../atlas/embeddings/source.ts";
+
 import { Failure } from "../../base/errors.ts";
+import { hubAddress } from "../../base/hub.ts";
 import { objectOf } from "../../base/json.ts";
 import { requireReachable } from "../../base/offline.ts";
 import type { Environment } from "../../base/paths.ts";
+import { isTransient, request, Setback, withRetries } from "../../base/retry.ts";
 import { countOf, objectsOf, readJson } from "./api.ts";
 
 export interface Errand {

@@ -1,12 +1,18 @@
-/** What the hub's client and the endpoint's client share. */
-import { systemClock } from "../../base/clock.ts";
-import { Failure, messageOf } from "../../base/errors.ts";
-import type { Environment } from "../../base/paths.ts";
-import { fetchVia, proxyFor } from "../../base/proxy.ts";
+/** Requests that are worth making again. */
+import { systemClock } from "./clock.ts";
+import { Failure, messageOf } from "./errors.ts";
+import type { Environment } from "./paths.ts";
+import { fetchVia, proxyFor } from "./proxy.ts";
 
 const ATTEMPTS_MAX = 4;
 const FIRST_WAIT_MS = 250;
 const WAIT_MS_MAX = 60_000;
+
+/** The header gives seconds, or a date. */
+export function retryAfterMs(headers: Headers, nowMs: number): number | undefined {
+  const value = headers.get("retry-after") || undefined;
+  return [Number(value) * 1000, Date.parse(value ?? "") - nowMs].find(Number.isFinite);
+}
 
 /** A fault that another attempt may not meet. */
 export class Setback extends Error {
@@ -14,8 +20,7 @@ export class Setback extends Error {
 
   constructor(cause: string, headers?: Headers) {
     super(cause);
-    const value = headers?.get("retry-after") || undefined;
-    this.waitMs = [Number(value) * 1000, Date.parse(value ?? "") - Date.now()].find(Number.isFinite);
+    this.waitMs = headers && retryAfterMs(headers, Date.now());
   }
 }
 
