@@ -9,15 +9,16 @@ export const askTool = defineTool({
   kind: "control",
   description:
     "Ask the user one question, when the answer changes the work and the code cannot tell you. They may also answer in their own words.",
-  input: z.object({
-    question: z.string().check(z.minLength(1), z.maxLength(1500)),
-    options: z.optional(
-      described(
-        z.array(z.string().check(z.minLength(1), z.maxLength(200))).check(z.maxLength(8)),
-        "Likely answers, best first",
+  input: () =>
+    z.object({
+      question: z.string().check(z.minLength(1), z.maxLength(1500)),
+      options: z.optional(
+        described(
+          z.array(z.string().check(z.minLength(1), z.maxLength(200))).check(z.maxLength(8)),
+          "Likely answers, best first",
+        ),
       ),
-    ),
-  }),
+    }),
   async run({ question, options = [] }, { agent, services, record, until, cause, acted }: ToolContext) {
     const settled = (): { answer?: string; clarifies?: boolean } | undefined =>
       agent.calls.find(({ started }) => started === cause)?.question?.settled;

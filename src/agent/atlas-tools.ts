@@ -52,7 +52,7 @@ const findCode = defineTool({
   kind: "read",
   description:
     "Find the definitions that a question or a whole bug report is about, best first. Start here when you do not know the file or the exact name.",
-  input: z.object({ query: z.string().check(z.minLength(1)) }),
+  input: () => z.object({ query: z.string().check(z.minLength(1)) }),
   async run({ query }, context: ToolContext) {
     const [service, asking] = await askingOf(context);
     const { text, gap, withoutVectors, vectorProblem } = await service.find(asking, query, HITS);
@@ -74,14 +74,15 @@ const atlas = defineTool({
     "Ask about the code's structure. map: the repository's main files, ranked for the task in targets. outline: a file's definitions. " +
     "symbol: a name's definition and uses. impact: the files and tests that depend on the targets. " +
     "split: every line that has the symbols or the pattern, or else the files given, in balanced groups for children. A child is handed the code that its task names, so name it exactly.",
-  input: z.object({
-    ask: z.enum(["map", "outline", "symbol", "impact", "split"]),
-    targets: z.optional(
-      described(z.array(z.string()).check(z.maxLength(200)), "Paths, globs, or symbols such as Class.method"),
-    ),
-    pattern: z.optional(described(z.string(), "For split: a regular expression")),
-    parts: z.optional(described(wholeNumber(1), "For split: how many groups")),
-  }),
+  input: () =>
+    z.object({
+      ask: z.enum(["map", "outline", "symbol", "impact", "split"]),
+      targets: z.optional(
+        described(z.array(z.string()).check(z.maxLength(200)), "Paths, globs, or symbols such as Class.method"),
+      ),
+      pattern: z.optional(described(z.string(), "For split: a regular expression")),
+      parts: z.optional(described(wholeNumber(1), "For split: how many groups")),
+    }),
   async run({ ask, targets = [], pattern, parts }, context: ToolContext) {
     const { view, outputCharsMax } = context;
     const [service, asking] = await askingOf(context);

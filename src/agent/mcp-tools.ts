@@ -113,9 +113,10 @@ const find = defineTool({
   kind: "control",
   description:
     "Load MCP tools, by name or by what they do. You can call them from your next reply. Servers and their tools:",
-  input: z.object({
-    query: described(z.string().check(z.minLength(1), z.maxLength(1000)), "Tool names, or a few keywords"),
-  }),
+  input: () =>
+    z.object({
+      query: described(z.string().check(z.minLength(1), z.maxLength(1000)), "Tool names, or a few keywords"),
+    }),
   async run({ query }, context: ToolContext) {
     const catalogue = await requireMcp(context).catalogue(userOf(context), FIND_WAIT_MS);
     const found = ranked(catalogue.tools, query);
@@ -137,7 +138,7 @@ const resources = defineTool({
   name: "mcp_resource",
   kind: "read",
   description: "Read a resource of an MCP server, or with no uri list its resources. Servers:",
-  input: z.object({ server: z.string(), uri: z.optional(z.string()) }),
+  input: () => z.object({ server: z.string(), uri: z.optional(z.string()) }),
   run: async ({ server, uri }, context: ToolContext) =>
     resultOf(await requireMcp(context).resource(userOf(context), server, uri || undefined), context),
 });

@@ -47,7 +47,7 @@ export const memoryTool = defineTool({
   kind: "read",
   description:
     "Keep a one-line note for later sessions here: a lasting preference, or a fact that was hard to find. remove quotes a stale note.",
-  input: z.object({ add: z.optional(z.string()), remove: z.optional(z.string()) }),
+  input: () => z.object({ add: z.optional(z.string()), remove: z.optional(z.string()) }),
   async run({ add, remove }, context: ToolContext) {
     const { services, state, agent } = context;
     const { memory: file, gate } = services;

@@ -9,16 +9,17 @@ export function formatPlan(steps: readonly PlanStep[]): string {
   return steps.map(({ step, status }) => `${MARKS[status]} ${step}`).join("\n");
 }
 
-const step = z.object({
-  step: z.string().check(z.minLength(1), z.maxLength(500)),
-  status: z.enum(["pending", "in_progress", "done"]),
-});
-
 export const planTool = defineTool({
   name: "plan",
   kind: "control",
   description: "Set your to-do list, which the user sees. Send the whole list each time. Skip it for short tasks.",
-  input: z.object({ steps: z.array(step).check(z.maxLength(50)) }),
+  input() {
+    const step = z.object({
+      step: z.string().check(z.minLength(1), z.maxLength(500)),
+      status: z.enum(["pending", "in_progress", "done"]),
+    });
+    return z.object({ steps: z.array(step).check(z.maxLength(50)) });
+  },
   async run({ steps }, { agent, record, cause, acted }: ToolContext) {
     if (!acted) await record({ agent: agent.name, type: "plan.updated", steps, cause });
     return { text: `Plan updated: ${steps.filter(({ status }) => status === "done").length} of ${steps.length} done.` };

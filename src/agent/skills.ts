@@ -130,7 +130,7 @@ export const skillTool = defineTool({
   name: "skill",
   kind: "control",
   description: "Load one of the listed skills.",
-  input: z.object({ name: z.string(), arguments: z.optional(z.string()) }),
+  input: () => z.object({ name: z.string(), arguments: z.optional(z.string()) }),
   async run({ name: given, arguments: argument = "" }, context: ToolContext) {
     const { agent, services, view, cause, acted, record } = context;
     const name = given.trim().toLowerCase().replace(/^\//, "");

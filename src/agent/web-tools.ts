@@ -7,7 +7,7 @@ const webFetch = defineTool({
   name: "web_fetch",
   kind: "read",
   description: "Get a web page as Markdown. A long one comes in parts.",
-  input: z.object({ url: z.string(), offset: z.optional(wholeNumber(0)) }),
+  input: () => z.object({ url: z.string(), offset: z.optional(wholeNumber(0)) }),
   run: async ({ url, offset = 0 }, context: ToolContext) =>
     (await import("./web-fetch.ts")).webFetch(url, offset, context),
 });

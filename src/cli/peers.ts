@@ -2,7 +2,9 @@
 
 import { EXIT, Failure } from "../base/errors.ts";
 import { digest } from "../base/hash.ts";
-import { listPeers, MESSAGE_CHARS_MAX, type Sender, sendToPeer } from "../host/peers/calls.ts";
+import { listPeers, sendToPeer } from "../host/peers/calls.ts";
+import { MESSAGE_CHARS_MAX } from "../host/peers/limits.ts";
+import type { Sender } from "../host/peers/shapes.ts";
 import { projectId } from "../workspace/project.ts";
 import { inform, print, printJson, readStdin } from "./io.ts";
 import { userFolders } from "./locate.ts";

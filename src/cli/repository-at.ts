@@ -6,7 +6,21 @@ import { findRepository, type Repository } from "../workspace/repository.ts";
 /** What a program that Divisi starts may see: the user's environment, without the providers' keys. */
 export const keylessEnvironment = (): Record<string, string> => commandEnvironment(process.env, KEY_VARIABLES);
 
-export const repositoryAt = (folder: string): Promise<Repository> => findRepository(folder, keylessEnvironment());
+const EXPECTED_MS_MAX = 1000;
+let expected: { folder: string; at: number; found: Promise<Repository> } | undefined;
+
+/** Lets git look while the rest of Divisi loads. */
+export function expectRepositoryAt(folder: string): void {
+  expected = { folder, at: Date.now(), found: repositoryAt(folder) };
+  expected.found.catch(() => {});
+}
+
+export function repositoryAt(folder: string): Promise<Repository> {
+  const early = expected;
+  expected = undefined;
+  const isUsable = early?.folder === folder && Date.now() - early.at < EXPECTED_MS_MAX;
+  return isUsable ? early.found : findRepository(folder, keylessEnvironment());
+}
 
 /** Undefined outside a repository. */
 export async function projectRoot(): Promise<string | undefined> {

@@ -66,19 +66,20 @@ const spawn = defineTool({
   name: "subagent_spawn",
   kind: "control",
   description: "Start a child agent in its own copy of your workspace. Returns at once.",
-  input: z.object({
-    name: described(z.string(), "Short and unique, such as fix-parser"),
-    task: described(someText(), "The full brief: goal, files, constraints, how to verify"),
-    grants: z.optional(
-      described(z.array(z.string()).check(z.maxLength(32)), "Names of MCP grants, if you were told of any"),
-    ),
-    role: z.optional(
-      described(z.string(), "worker (default), explorer (read-only), or reviewer (reads each diff before it merges)"),
-    ),
-    standing: z.optional(described(z.boolean(), "Keep it and its context for the whole session")),
-    model: z.optional(described(z.string(), "PROVIDER/ID, only if the user names one")),
-    effort: z.optional(z.enum(["low", "medium", "high"])),
-  }),
+  input: () =>
+    z.object({
+      name: described(z.string(), "Short and unique, such as fix-parser"),
+      task: described(someText(), "The full brief: goal, files, constraints, how to verify"),
+      grants: z.optional(
+        described(z.array(z.string()).check(z.maxLength(32)), "Names of MCP grants, if you were told of any"),
+      ),
+      role: z.optional(
+        described(z.string(), "worker (default), explorer (read-only), or reviewer (reads each diff before it merges)"),
+      ),
+      standing: z.optional(described(z.boolean(), "Keep it and its context for the whole session")),
+      model: z.optional(described(z.string(), "PROVIDER/ID, only if the user names one")),
+      effort: z.optional(z.enum(["low", "medium", "high"])),
+    }),
   async run({ name, task, grants: wanted = [], role, standing, model, effort }, context: ToolContext) {
     const { state, record, cause, acted } = context;
     if (!acted) {
@@ -108,7 +109,7 @@ const wait = defineTool({
   kind: "control",
   description:
     "Wait until children finish, and get their reports and changed files. Returns early if a message arrives.",
-  input: z.object({ names: z.optional(described(z.array(z.string()), "Default: all")) }),
+  input: () => z.object({ names: z.optional(described(z.array(z.string()), "Default: all")) }),
   async run({ names }, { state, until, outputCharsMax }: ToolContext) {
     const isStandingBy = (child: Child): boolean => !!child.reviewer && (!!child.reviewer.on || child.episode === 0);
     const isNews = (child: Child): boolean =>
@@ -128,10 +129,11 @@ const diff = defineTool({
   name: "subagent_diff",
   kind: "read",
   description: "Read a child's unmerged changes.",
-  input: z.object({
-    name: z.string(),
-    path: z.optional(described(z.string(), "One file or folder, from the repository's top")),
-  }),
+  input: () =>
+    z.object({
+      name: z.string(),
+      path: z.optional(described(z.string(), "One file or folder, from the repository's top")),
+    }),
   async run({ name, path }, context: ToolContext) {
     const { state, view, outputCharsMax } = context;
     const child = requireChild(state, name);
@@ -149,7 +151,7 @@ const merge = defineTool({
   kind: "control",
   description:
     "Merge children's work into your workspace, in order. Each lands only if the checks pass on the combined result. One that conflicts or fails is first sent back to repair that.",
-  input: z.object({ names: z.array(z.string()).check(z.minLength(1)) }),
+  input: () => z.object({ names: z.array(z.string()).check(z.minLength(1)) }),
   async run({ names }, { state, record, until, cause, acted, outputCharsMax }: ToolContext) {
     const children = [...new Set(names)].map((name) => requireChild(state, name));
     if (!acted) await record({ agent: LEAD, type: "merge.queued", names, cause });
@@ -178,7 +180,7 @@ const send = defineTool({
   name: "subagent_send",
   kind: "control",
   description: "Send a child a message. A finished child goes back to work with its context and your latest files.",
-  input: z.object({ name: z.string(), message: someText() }),
+  input: () => z.object({ name: z.string(), message: someText() }),
   async run({ name, message }, { state, record, until, cause, acted }: ToolContext) {
     const child = requireChild(state, name);
     if (child.command) throw new Failure("usage", `${name} only runs a command, and reads no message.`);
@@ -194,7 +196,7 @@ const stop = defineTool({
   name: "subagent_stop",
   kind: "control",
   description: "Stop a child. Its work so far is kept.",
-  input: z.object({ name: z.string() }),
+  input: () => z.object({ name: z.string() }),
   async run({ name }, { state, record, until, cause }: ToolContext) {
     const child = requireChild(state, name);
     const order = orderToStop(child);
@@ -209,7 +211,7 @@ const report = defineTool({
   kind: "control",
   description:
     "Tell the lead now about a finding that affects others, or that you are stuck. Not for your final result.",
-  input: z.object({ message: someText() }),
+  input: () => z.object({ message: someText() }),
   async run({ message }, { state, agent, record, cause, acted }: ToolContext) {
     const text = `Your child ${agent.name} reports, and is carrying on:\n${clipMiddle(message, REPORT_CHARS_MAX)}`;
     if (!acted) await record({ agent: LEAD, type: "message", from: agent.name, text, cause });

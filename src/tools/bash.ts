@@ -54,15 +54,16 @@ const bash = defineTool({
   description:
     "Run a shell command and get its output. Each call is a new shell in your working directory, with no stdin or " +
     "terminal.",
-  input: z.object({
-    command: z.string().check(z.minLength(1)),
-    timeout_seconds: z.optional(described(z.number().check(z.positive()), `Default ${TIMEOUT_SECONDS}`)),
-    background: z.optional(described(z.boolean(), "Leave it running as a job, with a stdin")),
-    outside_sandbox: z.optional(
-      described(z.boolean(), "Ask to run with the user's own access, as git push, gh and Docker need"),
-    ),
-    reason: z.optional(described(z.string(), "Why, in a line. The user sees it if they are asked")),
-  }),
+  input: () =>
+    z.object({
+      command: z.string().check(z.minLength(1)),
+      timeout_seconds: z.optional(described(z.number().check(z.positive()), `Default ${TIMEOUT_SECONDS}`)),
+      background: z.optional(described(z.boolean(), "Leave it running as a job, with a stdin")),
+      outside_sandbox: z.optional(
+        described(z.boolean(), "Ask to run with the user's own access, as git push, gh and Docker need"),
+      ),
+      reason: z.optional(described(z.string(), "Why, in a line. The user sees it if they are asked")),
+    }),
   async run(
     { command, timeout_seconds = TIMEOUT_SECONDS, background, outside_sandbox, reason },
     context: ShellContext,

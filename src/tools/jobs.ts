@@ -64,12 +64,13 @@ export const jobs = defineTool({
   // A job changes files while it is written to or waited for, so a snapshot must follow.
   kind: "write",
   description: "List your background commands, get one's new output, or stop one.",
-  input: z.object({
-    job: z.optional(z.number()),
-    input: z.optional(described(z.string(), "A line for its stdin")),
-    wait_seconds: z.optional(described(z.number(), "For it to end")),
-    stop: z.optional(described(z.number(), "Job number")),
-  }),
+  input: () =>
+    z.object({
+      job: z.optional(z.number()),
+      input: z.optional(described(z.string(), "A line for its stdin")),
+      wait_seconds: z.optional(described(z.number(), "For it to end")),
+      stop: z.optional(described(z.number(), "Job number")),
+    }),
   async run({ job: id, input, wait_seconds, stop }, context: ShellContext) {
     const { shell, signal, outputCharsMax } = context;
     // Some models fill in what they mean to leave out, with 0 and "".

@@ -26,7 +26,8 @@ interface Definition<Arguments, Context> {
   name: string;
   description: string;
   kind: ToolKind;
-  input: z.ZodMiniType<Arguments>;
+  /** Made when it is first needed, as most tools go unused in most sessions. */
+  input(): z.ZodMiniType<Arguments>;
   run(args: Arguments, context: Context): Promise<ToolResult>;
 }
 
@@ -74,11 +75,13 @@ export const schemaKey = ({ name, description }: Pick<ToolSpec, "name" | "descri
 export function defineTool<Arguments, Context>(definition: Definition<Arguments, Context>): Tool<Context> {
   const { name, description, kind, input, run } = definition;
   const { $schema: _, ...parameters } =
-    globalThis.embeddedSchemas?.[schemaKey(definition)] ?? z.toJSONSchema(input, { io: "input" });
+    globalThis.embeddedSchemas?.[schemaKey(definition)] ?? z.toJSONSchema(input(), { io: "input" });
+  let shape: z.ZodMiniType<Arguments> | undefined;
   return {
     spec: { name, description, parameters, kind },
     async run(raw: string, context: Context): Promise<ToolResult> {
-      const parsed = input.safeParse(parseJson(raw, name), { reportInput: true });
+      shape ??= input();
+      const parsed = shape.safeParse(parseJson(raw, name), { reportInput: true });
       if (parsed.success) return run(parsed.data, context);
       const problems = parsed.error.issues.slice(0, 5).map(explain).join("; ");
       const known = Object.keys(parameters.properties ?? {}).join(", ");

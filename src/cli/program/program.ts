@@ -78,7 +78,12 @@ function addExecCommand(program: Command, run: Run): void {
     .option(...DETACH)
     .option("--json", "print one event per line, the last with the whole answer")
     .addHelpText("after", EXAMPLES)
-    .action((words, flags) => run(async () => (await import("../exec.ts")).exec(words, flags)));
+    .action((words, flags) =>
+      run(async () => {
+        (await import("../repository-at.ts")).expectRepositoryAt(process.cwd());
+        return (await import("../exec.ts")).exec(words, flags);
+      }),
+    );
 }
 
 function addMaintenanceCommands(program: Command, run: Run): void {

@@ -23,12 +23,12 @@ import { isRevoked } from "../../settings/revocations.ts";
 import type { Settings } from "../../settings/schema.ts";
 import { findRipgrep } from "../../tools/ripgrep.ts";
 import { type ProjectOptions, projectId } from "../../workspace/project.ts";
-import { branchOf, findRepository } from "../../workspace/repository.ts";
+import { branchOf } from "../../workspace/repository.ts";
 import { isChecker } from "../../workspace/workspace.ts";
 import { GitWorkspaces } from "../../workspace/workspaces.ts";
 import { warn as warnOnStderr } from "../io.ts";
 import { userFolders } from "../locate.ts";
-import { keylessEnvironment } from "../repository-at.ts";
+import { keylessEnvironment, repositoryAt } from "../repository-at.ts";
 import { openAccess, requireGrants } from "./access.ts";
 import { openAtlas } from "./atlas.ts";
 import { checkPriced, chooseBudgets } from "./budgets.ts";
@@ -78,7 +78,7 @@ export async function assemble(id: string, stored: Stored | undefined, options: 
   const baseEnv = keylessEnvironment();
   const isConfined = needs.commands ? isConfinedBy(flags) : earlier?.sandbox !== false;
   const confine = prepareSandbox(isConfined, needs.commands === true, baseEnv);
-  const repository = await findRepository(folder, baseEnv);
+  const repository = await repositoryAt(folder);
   const loaded: LoadedSettings = given
     ? { settings: given.settings, layers: [], serverFiles: {}, files: [], warnings: [], trust: "trusted" }
     : await loadSettings(folders, repository.root, flags.trustWorkspace ?? false, options.servers);
@@ -188,7 +188,8 @@ export async function assemble(id: string, stored: Stored | undefined, options: 
       onProgress: options.onProgress ?? (() => {}),
     },
     onEvent(event: Event): void {
-      if (changesSummary(event)) saveSummary(place, state);
+      // A new session has nothing to sum up yet, and the list reads its header.
+      if (event.seq > 1 && changesSummary(event)) saveSummary(place, state);
       if (event.type === "model.requested" && !given) atlas?.buildSoon(() => state.lead.tree);
       options.onEvent?.(event);
     },

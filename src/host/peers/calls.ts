@@ -1,57 +1,20 @@
-/** What sessions say to each other. Either end may be another version of Divisi, so both check what they read. */
-import * as z from "zod/mini";
+/** Asking other sessions. Most sessions meet none, so the shapes of their answers load late. */
+import type * as z from "zod/mini";
 import { Failure } from "../../base/errors.ts";
 import type { Folders } from "../../base/paths.ts";
 import { oneLine } from "../../base/text.ts";
 import type { PeerInfo } from "../../protocol/setup.ts";
+import type { ChangedFile, Clash, Receipt, Request, Sender } from "./shapes.ts";
 import { type Address, ask, keyOf, listAddresses } from "./sockets.ts";
 
-export const MESSAGE_CHARS_MAX = 8_000;
-export const FILES_MAX = 200;
-export const PEER_ID = /^(shell:)?[\w-]{1,128}$/;
+type Shapes = typeof import("./shapes.ts");
 
-const line = (charsMax: number): z.ZodMiniType<string> =>
-  z.pipe(
-    z.string(),
-    z.transform((text) => oneLine(text, charsMax)),
-  );
-
-/** For a shell, `id` begins with "shell:". `project` is empty outside a repository. */
-const sender = z.object({
-  id: z.string().check(z.regex(PEER_ID)),
-  name: z.optional(line(80)),
-  folder: line(500),
-  project: line(64),
-});
-
-export const REQUEST = z.discriminatedUnion("op", [
-  z.object({ op: z.literal("describe") }),
-  z.object({
-    op: z.literal("deliver"),
-    from: sender,
-    /** Absent for a shell, which has all of the user's access. */
-    freedom: z.optional(z.number()),
-    text: z.string().check(z.regex(/\S/), z.maxLength(MESSAGE_CHARS_MAX)),
-  }),
-  z.object({
-    op: z.literal("changed"),
-    from: sender,
-    files: z.array(z.object({ path: z.string(), versions: z.array(z.string()) })).check(z.maxLength(FILES_MAX)),
-  }),
-]);
-
-const DESCRIPTION = z.extend(sender, { branch: z.nullable(line(200)), task: line(200), busy: z.boolean() });
-const RECEIPT = z.object({ status: z.enum(["delivered", "held", "refused"]), text: line(500) });
-const CLASH = z.object({ with: sender, paths: z.array(z.string()) });
-
-export type Sender = z.infer<typeof sender>;
-type Request = z.infer<typeof REQUEST>;
-export type Description = z.infer<typeof DESCRIPTION>;
-export type Receipt = z.infer<typeof RECEIPT>;
-export type Clash = z.infer<typeof CLASH>;
-export type ChangedFile = Extract<Request, { op: "changed" }>["files"][number];
-
-async function askEach<Reply>(addresses: Address[], request: Request, shape: z.ZodMiniType<Reply>): Promise<Reply[]> {
+async function askEach<Reply>(
+  addresses: Address[],
+  request: Request,
+  choose: (shapes: Shapes) => z.ZodMiniType<Reply>,
+): Promise<Reply[]> {
+  const shape = choose(await import("./shapes.ts"));
   const answers = await Promise.all(addresses.map((address) => ask(address, request)));
   return answers.flatMap(({ reply }) => shape.safeParse(reply).data ?? []);
 }
@@ -61,7 +24,7 @@ const othersThan = (folders: Folders, { id }: Sender): Address[] =>
 
 /** Those of the same repository come first. */
 export async function listPeers(folders: Folders, self: Sender): Promise<PeerInfo[]> {
-  const found = await askEach(othersThan(folders, self), { op: "describe" }, DESCRIPTION);
+  const found = await askEach(othersThan(folders, self), { op: "describe" }, (shapes) => shapes.DESCRIPTION);
   return found
     .map(({ project, ...peer }) => ({ ...peer, sameRepository: project === self.project }))
     .sort((a, b) => Number(b.sameRepository) - Number(a.sameRepository) || a.id.localeCompare(b.id));
@@ -81,7 +44,7 @@ export async function sendToPeer(
   if (named.length > 1) throw new Failure("usage", `Several open sessions are named ${to}. Give an id from ${lister}.`);
   for (const address of at(named[0]?.id ?? to)) {
     const { isOpen, reply } = await ask(address, { op: "deliver", from, ...message } satisfies Request);
-    const receipt = RECEIPT.safeParse(reply).data;
+    const receipt = (await import("./shapes.ts")).RECEIPT.safeParse(reply).data;
     if (receipt) return receipt;
     if (isOpen)
       throw new Failure(
@@ -99,5 +62,5 @@ export const neighboursOf = (folders: Folders, self: Sender): Address[] =>
   othersThan(folders, self).filter(({ project }) => project === keyOf(self.project));
 
 export function compareChanges(neighbours: Address[], from: Sender, files: ChangedFile[]): Promise<Clash[]> {
-  return askEach(neighbours, { op: "changed", from, files }, CLASH);
+  return askEach(neighbours, { op: "changed", from, files }, (shapes) => shapes.CLASH);
 }

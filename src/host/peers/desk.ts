@@ -5,17 +5,9 @@ import type { Event } from "../../log/schema.ts";
 import { agentNamed, childNamed, DIVISI, keepsNothing, LEAD, type State } from "../../log/state.ts";
 import type { PeerInfo } from "../../protocol/setup.ts";
 import type { Session } from "../session.ts";
-import {
-  type Clash,
-  compareChanges,
-  type Description,
-  listPeers,
-  neighboursOf,
-  REQUEST,
-  type Receipt,
-  type Sender,
-} from "./calls.ts";
+import { compareChanges, listPeers, neighboursOf } from "./calls.ts";
 import { Footprint, type Step } from "./footprint.ts";
+import type { Clash, Description, Receipt, Sender } from "./shapes.ts";
 import { listen } from "./sockets.ts";
 import { freedomOf, peerTools } from "./tools.ts";
 import { clashWarning, framed } from "./wording.ts";
@@ -133,7 +125,7 @@ export class PeerDesk {
   }
 
   async #answer(given: unknown): Promise<Description | Receipt | Clash> {
-    const request = REQUEST.safeParse(given).data;
+    const request = (await import("./shapes.ts")).REQUEST.safeParse(given).data;
     if (!request) return refused("the session could not read it. It may run another version of Divisi.");
     if (request.op === "deliver") return this.#receive(request.from, request.text, request.freedom);
     const { state, services } = this.#session;

@@ -1,5 +1,6 @@
 import type { Trees } from "../../workspace/workspace.ts";
-import { type ChangedFile, FILES_MAX } from "./calls.ts";
+import { FILES_MAX } from "./limits.ts";
+import type { ChangedFile } from "./shapes.ts";
 
 const REMEMBERED_MS = 3_600_000;
 const STEPS_MAX = 500;

@@ -6,7 +6,9 @@ import type { Folders } from "../../base/paths.ts";
 import type { State } from "../../log/state.ts";
 import { MODES_FROM_STRICTEST } from "../../protocol/view.ts";
 import { defineTool, described, type Tool } from "../../tools/tool.ts";
-import { listPeers, MESSAGE_CHARS_MAX, type Sender, sendToPeer } from "./calls.ts";
+import { listPeers, sendToPeer } from "./calls.ts";
+import { MESSAGE_CHARS_MAX } from "./limits.ts";
+import type { Sender } from "./shapes.ts";
 
 const LISTED_MAX = 50;
 
@@ -26,7 +28,7 @@ export function peerTools(folders: Folders, self: () => Sender): Tool<ToolContex
     name: "peer_list",
     kind: "read",
     description: "List the user's other open Divisi sessions.",
-    input: z.object({}),
+    input: () => z.object({}),
     async run(_, __: ToolContext) {
       const peers = await listPeers(folders, self());
       if (peers.length === 0) return { text: "No other session is open." };
@@ -41,14 +43,15 @@ export function peerTools(folders: Folders, self: () => Sender): Tool<ToolContex
     // Like a write, it must not be repeated after a crash, nor come from a session that may only look.
     kind: "write",
     description: "Send another session's agent a message. It sees nothing of this conversation.",
-    input: z.object({
-      to: described(z.string(), "Its id"),
-      // As refinements, since some servers refuse a schema with such a length or pattern.
-      message: z.string().check(
-        z.refine((text) => text.trim() !== "", "must not be empty"),
-        z.refine((text) => text.length <= MESSAGE_CHARS_MAX, `may have ${MESSAGE_CHARS_MAX} characters at most`),
-      ),
-    }),
+    input: () =>
+      z.object({
+        to: described(z.string(), "Its id"),
+        // As refinements, since some servers refuse a schema with such a length or pattern.
+        message: z.string().check(
+          z.refine((text) => text.trim() !== "", "must not be empty"),
+          z.refine((text) => text.length <= MESSAGE_CHARS_MAX, `may have ${MESSAGE_CHARS_MAX} characters at most`),
+        ),
+      }),
     async run({ to, message }, { services: { gate }, state, agent, cause }: ToolContext) {
       const { status, text } = await sendToPeer(
         folders,

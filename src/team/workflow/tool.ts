@@ -57,10 +57,11 @@ export const workflowTool = defineTool({
   kind: "control",
   description:
     "Run a workflow, for work with many more parts than you can direct one by one. Call it with no arguments first, for the list and the format.",
-  input: z.object({
-    workflow: z.optional(described(z.string(), "A name, a YAML file, or YAML text")),
-    inputs: z.optional(described(z.array(z.string()), "Each as NAME=VALUE")),
-  }),
+  input: () =>
+    z.object({
+      workflow: z.optional(described(z.string(), "A name, a YAML file, or YAML text")),
+      inputs: z.optional(described(z.array(z.string()), "Each as NAME=VALUE")),
+    }),
   async run({ workflow, inputs = [] }, context: ToolContext) {
     const { state, record, until, cause, acted } = context;
     if (!workflow?.trim()) return { text: await guide(context) };

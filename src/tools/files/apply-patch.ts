@@ -20,6 +20,6 @@ export const applyPatch: Tool<FileContext> = defineFileTool({
     "*** Delete File: PATH",
     "*** End Patch",
   ].join("\n"),
-  input: z.object({ input: z.string() }),
+  input: () => z.object({ input: z.string() }),
   run: async ({ input }, context) => (await import("./patch.ts")).applyPatchText(input, context),
 });

@@ -138,12 +138,13 @@ export const editFile: Tool<FileContext> = defineFileTool({
   description:
     "Replace old_text with new_text in a file, and show the result. Copy old_text exactly, without line numbers, " +
     "and include just enough lines for it to match one place.",
-  input: z.object({
-    path: z.string(),
-    old_text: z.string(),
-    new_text: z.string(),
-    replace_all: z.optional(described(z.boolean(), "Replace every exact match")),
-  }),
+  input: () =>
+    z.object({
+      path: z.string(),
+      old_text: z.string(),
+      new_text: z.string(),
+      replace_all: z.optional(described(z.boolean(), "Replace every exact match")),
+    }),
   async run(args, context) {
     const target = await targetToWrite(context, args.path);
     const edit = parseEdit(args.old_text, args.new_text, args.replace_all ?? false);

@@ -105,11 +105,12 @@ export const readFile: Tool<FileContext> = defineFileTool({
   description:
     "Read a text file or an image, or list a folder. Each line comes after its number and a tab, which are not part of the file. " +
     "A long file comes in pages. Paths are relative to the working folder, or absolute.",
-  input: z.object({
-    path: z.string(),
-    offset: z.optional(described(wholeNumber(0), "First line to show, counting from 1")),
-    limit: z.optional(described(wholeNumber(1), "Most lines to show")),
-  }),
+  input: () =>
+    z.object({
+      path: z.string(),
+      offset: z.optional(described(wholeNumber(0), "First line to show, counting from 1")),
+      limit: z.optional(described(wholeNumber(1), "Most lines to show")),
+    }),
   async run({ path, offset, limit }, context) {
     const target = await targetToRead(context, path);
     if (!target.stats) throw await missingFile(context.view, target, "To find a file, use search with a glob.");

@@ -21,17 +21,18 @@ const CONTEXT_LINES_MAX = 20;
 const LINE_CHARS_MAX = 300;
 const LOOK_AROUND_OR_BACKREFERENCE = /\(\?<?[=!]|\\[1-9]/;
 
-const input = z.object({
-  pattern: described(z.string(), 'Regex, matched within one line. "" lists files instead'),
-  path: z.optional(described(z.string(), "File or folder. Default: the working folder")),
-  glob: z.optional(described(z.string(), "File filter, such as *.{ts,tsx}, src/**/*.py or !*.md")),
-  ignore_case: z.optional(z.boolean()),
-  files_only: z.optional(described(z.boolean(), "Name the matching files, without their lines")),
-  context: z.optional(described(wholeNumber(0), "Lines to show around each match")),
-  include_ignored: z.optional(described(z.boolean(), "Also search what .gitignore excludes")),
-});
+const input = () =>
+  z.object({
+    pattern: described(z.string(), 'Regex, matched within one line. "" lists files instead'),
+    path: z.optional(described(z.string(), "File or folder. Default: the working folder")),
+    glob: z.optional(described(z.string(), "File filter, such as *.{ts,tsx}, src/**/*.py or !*.md")),
+    ignore_case: z.optional(z.boolean()),
+    files_only: z.optional(described(z.boolean(), "Name the matching files, without their lines")),
+    context: z.optional(described(wholeNumber(0), "Lines to show around each match")),
+    include_ignored: z.optional(described(z.boolean(), "Also search what .gitignore excludes")),
+  });
 
-type Query = z.infer<typeof input>;
+type Query = z.infer<ReturnType<typeof input>>;
 type Ripgrep = (args: string[], outputBytesMax: number) => Promise<RipgrepOutput>;
 
 interface Hit {

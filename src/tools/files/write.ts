@@ -47,7 +47,7 @@ export const writeFile: Tool<FileContext> = defineFileTool({
   name: "write_file",
   kind: "write",
   description: "Create a file, with any missing folders, or replace all of its content.",
-  input: z.object({ path: z.string(), content: z.string() }),
+  input: () => z.object({ path: z.string(), content: z.string() }),
   async run({ path, content }, context) {
     const target = await targetToWrite(context, path);
     requireWellFormed("content", content);

@@ -1,8 +1,8 @@
 /** Methods about the user's other sessions. */
 import * as z from "zod/mini";
 import { ProtocolError } from "../../../protocol/rpc.ts";
-import { PEER_ID } from "../../peers/calls.ts";
 import type { PeerDesk } from "../../peers/desk.ts";
+import { PEER_ID } from "../../peers/limits.ts";
 import type { LoadedSession } from "../loaded.ts";
 import { type Handlers, inSession } from "./method.ts";
 
