@@ -20,7 +20,7 @@ export interface Platform {
   ripgrep: string;
 }
 
-/** See src/base/jit.ts. */
+/** See src/base/footprint.ts. */
 const JIT_RELUCTANCE = 1000;
 
 /** Working these out would take a tenth of the time to the first request. */

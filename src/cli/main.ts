@@ -1,5 +1,5 @@
 import { EXIT } from "../base/errors.ts";
-import { expectHeavyWork } from "../base/jit.ts";
+import { expectHeavyWork } from "../base/footprint.ts";
 import { toFailure } from "./failure.ts";
 import { inform, printJson } from "./io.ts";
 import { runProgram } from "./program/program.ts";

@@ -4,6 +4,7 @@ import * as fs from "node:fs";
 import { resolve } from "node:path";
 import { systemClock } from "../../base/clock.ts";
 import { Failure } from "../../base/errors.ts";
+import { collectNowAndThen } from "../../base/footprint.ts";
 import type { Folders } from "../../base/paths.ts";
 import { detectChecks } from "../../checks/detect.ts";
 import { extensionsOf } from "../../extensions/extensions.ts";
@@ -191,6 +192,7 @@ export async function assemble(id: string, stored: Stored | undefined, options: 
       // A new session has nothing to sum up yet, and the list reads its header.
       if (event.seq > 1 && changesSummary(event)) saveSummary(place, state);
       if (event.type === "model.requested" && !given) atlas?.buildSoon(() => state.lead.tree);
+      if (event.type === "model.requested") collectNowAndThen();
       options.onEvent?.(event);
     },
     onAppend: options.onAppend,
