@@ -68,7 +68,7 @@ export async function openStream(exchange: Exchange): Promise<AsyncIterable<Lang
     "user-agent": `divisi/${version}`,
   };
   const init = { method: "POST", headers, body: encodeChat(choice, request, tuning), signal };
-  return readChat(await amending(choice, credentials, transport.send)(`${base}/chat/completions`, init));
+  return readChat(await amending(choice, credentials, transport.send)(`${base}/chat/completions`, init), provider);
 }
 
 async function loadDriver(

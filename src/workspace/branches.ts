@@ -1,5 +1,5 @@
 /** Turns snapshots into commits and branches of the user's repository, without touching their index or HEAD. */
-import { readFileSync, writeFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { Failure } from "../base/errors.ts";
 import { joinFields } from "./git.ts";
@@ -20,8 +20,6 @@ export interface Commit {
   /** The user's commit that it is, or that it sits on. */
   origin: string;
   index: Buffer;
-  /** The index marks some paths as not checked out. */
-  hasSkipped: boolean;
 }
 
 interface Branch {
@@ -59,7 +57,7 @@ export class Branches {
 
   /** A broken filter, such as LFS configured but not installed, should not keep an agent from starting. */
   baseOrHead(tree: string): Promise<Commit> {
-    return this.base(tree).catch(async () => this.#commit({ id: await this.#originOf(tree) }, [], ""));
+    return this.base(tree).catch(async () => this.#commit(await this.#originOf(tree), [], ""));
   }
 
   async publish({ branch, id, base, tree, subject }: Work): Promise<string> {
@@ -68,7 +66,7 @@ export class Branches {
       this.#store.diffs.between(base, tree) ?? diffTrees(this.#store.git, base, tree),
       this.#list(branch),
     ]);
-    const commit = await this.#commit(parent, changes, `${subject}\n\n${TRAILER}: ${id}\n`);
+    const commit = await this.#commit(parent.id, changes, `${subject}\n\n${TRAILER}: ${id}\n`);
     for (let attempt = 1; attempt <= NAME_TRIES_MAX; attempt++) {
       const name = attempt === 1 ? branch : `${branch}.${attempt}`;
       const taken = existing.find((each) => each.name === name);
@@ -129,23 +127,17 @@ export class Branches {
       before?.mode === SUBMODULE || (!after && absent.has(path));
     const changes = differences.filter((change) => !isLeftOut(change));
     const skipped = differences.filter(isLeftOut).map(({ path }) => path);
-    return this.#commit({ id: head }, changes, "Uncommitted work that Divisi started from\n", skipped);
+    return this.#commit(head, changes, "Uncommitted work that Divisi started from\n", skipped);
   }
 
   /** Snapshots hold raw bytes, so files go through the user's own git to get their line endings and LFS pointers. */
-  #commit(
-    on: Partial<Commit> & { id: string },
-    changes: readonly Change[],
-    message: string,
-    skipped: string[] = [],
-  ): Promise<Commit> {
+  #commit(parent: string, changes: readonly Change[], message: string, skipped: string[] = []): Promise<Commit> {
     return this.#store.inScratch(async (scratch) => {
       const [files, index] = [join(scratch, "files"), join(scratch, "index")];
       await extract(this.#store, changes, files);
       const git = this.#repository.git.with({ ...IDENTITY, GIT_WORK_TREE: files, GIT_INDEX_FILE: index }, files);
-      const parent = on.id;
-      if (on.index && !on.hasSkipped) writeFileSync(index, on.index);
-      else await git.run(["read-tree", parent]);
+      // An index that has seen files would take new ones of the same size and time for unchanged.
+      await git.run(["read-tree", parent]);
       // So that git in a worktree neither looks for these nor reports them as deleted.
       if (skipped.length > 0)
         await git.run(["update-index", "--skip-worktree", "-z", "--stdin"], { input: joinFields(skipped) });
@@ -163,7 +155,7 @@ export class Branches {
         if (tree !== parentTree)
           id = await git.text(["commit-tree", "--no-gpg-sign", "-p", parent, tree], { input: message });
       }
-      return { id, origin: parent, index: readFileSync(index), hasSkipped: skipped.length > 0 };
+      return { id, origin: parent, index: readFileSync(index) };
     });
   }
 }

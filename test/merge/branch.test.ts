@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { bash, merge, spawn, team, wait, write } from "../support/script.ts";
+import { bash, merge, solo, spawn, team, wait, write } from "../support/script.ts";
 import { worlds } from "../support/world.ts";
 
 const makeWorld = worlds();
@@ -55,4 +55,13 @@ test.each(["checked out", "committed on"])("a branch that the user has %s is lef
   expect([world.git("rev-parse", branch), world.gitState(), world.files()]).toEqual([tip, before, files]);
   expect(stderr).toContain(`${branch}.2`);
   expect(world.git("log", "--name-status", "--format=", `main..${branch}.2`)).toBe("A\tkid\nA\tlater\nA\town");
+});
+
+test("a branch has the agent's edit to a file that the user had changed, even if git is told to trust its index", async () => {
+  const world = makeWorld({ a: "first\n" });
+  world.git("config", "core.ignoreStat", "true");
+  world.write({ a: "user\n" });
+  world.model(solo(bash("echo agent >> a")));
+  await world.ok(["exec", "-w", "Go"]);
+  expect(world.git("show", `${world.branches()[0]}:a`)).toBe("user\nagent");
 });

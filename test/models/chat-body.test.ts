@@ -2,6 +2,7 @@ import { expect, test } from "bun:test";
 import fc from "fast-check";
 import type { Message } from "../../src/log/messages.ts";
 import { encodeChat } from "../../src/models/chat/body.ts";
+import { chatUsage } from "../../src/models/chat/dialects.ts";
 
 const text = fc.string({ unit: "binary", maxLength: 30 });
 const images = fc.constantFrom(undefined, [{ mediaType: "image/png", base64: "AAAA" }]);
@@ -40,4 +41,9 @@ test("a request that extends an earlier one has the bytes of one that is encoded
     }
   });
   fc.assert(property, { seed: 1, numRuns: 200 });
+});
+
+test("only a known provider's total says how much was written", () => {
+  const usage = { prompt_tokens: 100, completion_tokens: 5, total_tokens: 900 };
+  expect(["compat", "xai"].map((provider) => chatUsage(usage, provider).outputTokens.total)).toEqual([5, 800]);
 });

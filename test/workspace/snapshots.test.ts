@@ -1,5 +1,5 @@
 /** The mirror and the watcher must always give what git's own scan would. */
-import { expect, test } from "bun:test";
+import { expect, spyOn, test } from "bun:test";
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
 import fc from "fast-check";
@@ -116,4 +116,40 @@ test.each([
   quick.close();
   expect(world.read(`${world.root}/calls`)).toBeUndefined();
   expect(await new GitTrees(store).read(tree, "d/a")).toBe(edit ?? "first");
+});
+
+test.each([0, 600])(
+  "hard links, and a repository that stops being one, are followed (%d more files)",
+  async (files) => {
+    const world = makeWorld({ ...filler(files), one: "first\n" });
+    world.write({ "nested/a": "a" });
+    world.git("init", "-q", "nested");
+    fs.linkSync(world.path("one"), world.path("two"));
+    const { store, quick } = snapshotters(world);
+    const read = async (path: string) => new GitTrees(store).read((await quick.take()).tree, path);
+    expect([await read("two"), await read("nested/a")]).toEqual(["first", ""]);
+    fs.appendFileSync(world.path("one"), "more\n");
+    expect(await read("two")).toBe("first\nmore");
+    fs.rmSync(world.path("nested/.git/HEAD"));
+    expect(await read("nested/a")).toBe("a");
+    quick.close();
+  },
+);
+
+test("a file that is replaced during a snapshot counts as changed once", async () => {
+  const world = makeWorld({ a: "old", "z/b": "b" });
+  const { store, quick } = snapshotters(world);
+  await quick.take();
+  const { tree: before } = await quick.take();
+  fs.rmSync(world.path("a"));
+  // The moment between looking for the known files and listing the new ones.
+  using listing = spyOn(fs, "readdirSync");
+  listing.mockImplementationOnce(((path: string) => {
+    world.write({ a: "new" });
+    return fs.readdirSync(path);
+  }) as any);
+  world.write({ "z/c": "c" });
+  const { tree } = await quick.take();
+  expect(await new GitTrees(store).read(tree, "a")).toBe("new");
+  expect(await new GitTrees(store).diff(before, tree)).toEqual(await diffTrees(store.git, before, tree));
 });

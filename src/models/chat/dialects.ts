@@ -55,11 +55,12 @@ export function fitBody(body: Body, { provider, id }: ModelChoice, tuning: Tunin
 const numberAt = (object: unknown, key: string): number | undefined =>
   isObject(object) && typeof object[key] === "number" ? object[key] : undefined;
 
-export function chatUsage(usage: unknown): LanguageModelV3Usage {
+export function chatUsage(usage: unknown, provider: string): LanguageModelV3Usage {
   const details = isObject(usage) ? usage.prompt_tokens_details : undefined;
   const [input, output = 0] = [numberAt(usage, "prompt_tokens"), numberAt(usage, "completion_tokens")];
-  // xAI counts reasoning in the total alone.
-  const written = Math.max(output, input === undefined ? 0 : (numberAt(usage, "total_tokens") ?? 0) - input);
+  // xAI counts reasoning in the total alone. What an unknown server means by its total, nobody can say.
+  const total = provider === "compat" ? undefined : numberAt(usage, "total_tokens");
+  const written = Math.max(output, input === undefined ? 0 : (total ?? 0) - input);
   const cacheRead =
     numberAt(details, "cached_tokens") ??
     numberAt(usage, "prompt_cache_hit_tokens") ??

@@ -57,7 +57,10 @@ async function* dataIn(body: AsyncIterable<Uint8Array>): AsyncGenerator<string> 
   }
 }
 
-export async function* readChat(body: AsyncIterable<Uint8Array>): AsyncGenerator<LanguageModelV3StreamPart> {
+export async function* readChat(
+  body: AsyncIterable<Uint8Array>,
+  provider: string,
+): AsyncGenerator<LanguageModelV3StreamPart> {
   let open: Piece[0] | undefined;
   let [finish, usage, hasRefused] = [undefined as string | undefined, undefined as unknown, false];
   for await (const data of dataIn(body)) {
@@ -84,5 +87,9 @@ export async function* readChat(body: AsyncIterable<Uint8Array>): AsyncGenerator
   if (finish === undefined) return;
   const unified =
     hasRefused && finish === "stop" ? "content-filter" : Object.hasOwn(FINISHES, finish) && FINISHES[finish];
-  yield { type: "finish", finishReason: { unified: unified || "other", raw: finish }, usage: chatUsage(usage) };
+  yield {
+    type: "finish",
+    finishReason: { unified: unified || "other", raw: finish },
+    usage: chatUsage(usage, provider),
+  };
 }

@@ -7,7 +7,7 @@ import type { Store } from "../store.ts";
 import type { Change, Snapshot } from "../workspace.ts";
 import { type IndexEntry, readIndex } from "./index-file.ts";
 import { type GitObject, objectOf, storeObject, TREE_MODE, type TreeEntry, treeContent } from "./objects.ts";
-import { ignoredAmong, isForeign, type SnapshotSource } from "./source.ts";
+import { ignoredAmong, isForeign, isRepository, type SnapshotSource } from "./source.ts";
 
 const FILE_BYTES_MAX = 4 * 1024 * 1024;
 const CHANGED_BYTES_MAX = 16 * 1024 * 1024;
@@ -103,8 +103,7 @@ export class Mirror {
   /** After it has thrown, the mirror is of no more use. */
   async refresh(git: Git): Promise<{ tree: string; changes: Change[] }> {
     this.#round = this.#newRound();
-    for (const path of this.#first.uncovered)
-      unless(!path.endsWith("/") || !this.#stat(`${path}.git`), "something is not covered");
+    unless(!this.#first.uncovered.every((path) => isRepository(this.#source, path)), "something is not covered");
     for (const [path, stamp] of this.#hiddenRules) {
       const stat = this.#stat(path);
       unless(!stat || stampOf(stat) !== stamp, "ignore rules changed");
@@ -115,7 +114,7 @@ export class Mirror {
     const tree = this.#treeOf(this.#root) ?? "";
     const { changes, objects } = this.#round;
     await Promise.all(objects.splice(0).map((object) => storeObject(this.#store.objects, object)));
-    return { tree, changes };
+    return { tree, changes: [...changes.values()].filter(({ before, after }) => !Bun.deepEquals(before, after)) };
   }
 
   #newRound(): {
@@ -123,10 +122,10 @@ export class Mirror {
     entries: number;
     bytes: number;
     strangers: Stranger[];
-    changes: Change[];
+    changes: Map<string, Change>;
     objects: GitObject[];
   } {
-    return { at: Date.now(), entries: 0, bytes: 0, strangers: [], changes: [], objects: [] };
+    return { at: Date.now(), entries: 0, bytes: 0, strangers: [], changes: new Map(), objects: [] };
   }
 
   #stat(path: string): fs.Stats | undefined {
@@ -206,10 +205,11 @@ export class Mirror {
     else directory.files.delete(name);
     if (before?.blob === after?.blob && before?.mode === after?.mode) return;
     const round = this.#round;
-    round.changes.push({ path, before: versionOf(before), after: versionOf(after) });
+    // A file that is being replaced may be found missing, and then found again.
+    round.changes.set(path, { path, before: versionOf(before), ...round.changes.get(path), after: versionOf(after) });
     round.bytes += blob?.bytes.length ?? 0;
     unless(name === ".gitignore", "ignore rules changed");
-    unless(round.changes.length > CHANGES_MAX || round.bytes > CHANGED_BYTES_MAX, "much has changed");
+    unless(round.changes.size > CHANGES_MAX || round.bytes > CHANGED_BYTES_MAX, "much has changed");
     if (blob) round.objects.push(blob);
     for (let stale: Directory | undefined = directory; stale; stale = stale.parent) stale.tree = undefined;
   }

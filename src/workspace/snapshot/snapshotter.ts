@@ -7,11 +7,11 @@ import { indexInfo } from "../trees.ts";
 import type { Change, Snapshot } from "../workspace.ts";
 import { Mirror } from "./mirror.ts";
 import { Scan } from "./scan.ts";
-import { isLarge, type SnapshotSource } from "./source.ts";
+import { isLarge, isRepository, type SnapshotSource } from "./source.ts";
 import type { Watcher } from "./watcher.ts";
 
 const ATTEMPTS_MAX = 3;
-/** A watcher misses writes through a hard link from elsewhere, or to a file that stays mapped. */
+/** A watcher misses writes through a hard link in a folder that it does not watch, or to a file that stays mapped. */
 const WATCHER_TRUSTED_MS = 60_000;
 
 /**
@@ -128,6 +128,7 @@ export class Snapshotter {
     if (!changed && this.#watcher !== null) await this.#startWatcher(git, latest);
     if (!Array.isArray(changed) || Date.now() - this.#scannedAt > WATCHER_TRUSTED_MS) return this.#scanWithRetries();
     const repositories = latest.uncovered.filter((path) => path.endsWith("/"));
+    if (!repositories.every((path) => isRepository(this.#source, path))) return this.#scanWithRetries();
     // Given a path inside one as well, git does not list a nested repository.
     const own = outermost(changed).filter((path) => !repositories.some((each) => isWithin(each, path)));
     return own.length === 0 ? latest : this.#scanWithRetries({ changed: own, latest });

@@ -1,4 +1,4 @@
-import { statSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { isWithin } from "../../base/paths.ts";
 import { type Git, joinFields } from "../git.ts";
 import type { Origins } from "../origins.ts";
@@ -37,3 +37,10 @@ const LARGE_INDEX_BYTES = 256 * 1024;
 
 export const isLarge = ({ index }: SnapshotSource): boolean =>
   (statSync(index, { throwIfNoEntry: false })?.size ?? 0) > LARGE_INDEX_BYTES;
+
+/** Whether a folder, named with a slash at its end, still has what made git take it for a repository. */
+export function isRepository({ root }: SnapshotSource, path: string): boolean {
+  const git = `${root}/${path}.git`;
+  if (!path.endsWith("/") || !existsSync(git)) return false;
+  return statSync(git).isFile() || ["HEAD", "objects", "refs"].every((name) => existsSync(`${git}/${name}`));
+}

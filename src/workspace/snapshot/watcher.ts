@@ -2,6 +2,7 @@
 
 import * as fs from "node:fs";
 import { join } from "node:path";
+import { unlessMissing } from "../../base/errors.ts";
 import { type Git, nameBytes } from "../git.ts";
 import type { Snapshot } from "../workspace.ts";
 import type { Inotify } from "./inotify.ts";
@@ -69,10 +70,9 @@ export class Watcher {
     }
     await this.cover(
       git,
-      [...made].filter((path) => this.#isFolder(path)),
+      [...made].filter((path) => this.#stat(path)?.isDirectory()),
     );
-    // A name that is not UTF-8 cannot be an argument.
-    const areFew = paths.size <= PATHS_MAX && [...paths].every((path) => nameBytes(path).toString() === path);
+    const areFew = paths.size <= PATHS_MAX && [...paths].every((path) => this.#standsAlone(path));
     return areFew ? [...paths] : "many";
   }
 
@@ -82,8 +82,14 @@ export class Watcher {
     this.#folders.clear();
   }
 
-  #isFolder(path: string): boolean {
-    return fs.lstatSync(nameBytes(join(this.#source.root, path)), { throwIfNoEntry: false })?.isDirectory() ?? false;
+  #stat(path: string): fs.Stats | undefined {
+    return unlessMissing(() => fs.lstatSync(nameBytes(join(this.#source.root, path))));
+  }
+
+  /** A name that is not UTF-8 cannot be an argument, and a file's other names have changed with it. */
+  #standsAlone(path: string): boolean {
+    const stat = this.#stat(path);
+    return nameBytes(path).toString() === path && !(stat?.isFile() && stat.nlink > 1);
   }
 
   /** Returns the folders in it. It is watched before it is listed, so that none is missed. */
