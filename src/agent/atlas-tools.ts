@@ -72,7 +72,7 @@ const atlas = defineTool({
   kind: "read",
   description:
     "Ask about the code's structure. map: the repository's main files, ranked for the task in targets. outline: a file's definitions. " +
-    "symbol: a name's definition and uses. impact: the files and tests that depend on the targets. " +
+    "symbol: the definition and uses of the names in targets. impact: the files and tests that depend on the targets. " +
     "split: every line that has the symbols or the pattern, or else the files given, in balanced groups for children. A child is handed the code that its task names, so name it exactly.",
   input: () =>
     z.object({

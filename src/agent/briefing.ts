@@ -76,7 +76,7 @@ export function briefing(
     ...(setup?.noShell ? ["No command can run in this session, so you cannot build or test."] : []),
     ...(setup?.sandbox && !setup.noShell
       ? [
-          "Commands are sandboxed: they can write only in the repository, $TMPDIR and package caches, and cannot read credentials. They reach the network only over HTTP(S), to hosts that the user allows; Divisi asks when one is first used.",
+          "Commands are sandboxed: they can write only in the repository, $TMPDIR and package caches, and cannot read credentials. They reach the network only over HTTP(S), to hosts that the user allows; Divisi asks when one is first used, or refuses if nobody is there to ask.",
         ]
       : []),
     checks

@@ -185,7 +185,7 @@ export async function offerMcp(
   if (catalogue?.late.length && agent.messages.length === 0)
     services.onProgress(agent.name, {
       type: "warning",
-      text: `Going on without the tools of ${listOf([...new Set(catalogue.late)])}, which did not start in time. See divisi mcp list.`,
+      text: `Going on without the tools of ${listOf([...new Set(catalogue.late)])}, which failed to start or did not start in time. divisi mcp list says why.`,
     });
   const advisers = Object.entries(catalogue?.instructions ?? {}).slice(0, 10);
   const advice = advisers.map(

@@ -2,7 +2,7 @@
 
 import { digest } from "../base/hash.ts";
 import { isObject } from "../base/json.ts";
-import { head } from "../base/text.ts";
+import { shorten } from "../base/text.ts";
 import type { AuditEntry } from "./entry.ts";
 
 export const FORMAT_VERSION = 1;
@@ -33,7 +33,7 @@ export type AuditRecord = Envelope & Record<string, unknown>;
 export type Body = AuditEntry & { host: string; user: string };
 
 function clip(text: string, charsMax: number): string {
-  return (text.length <= charsMax ? text : `${head(text, charsMax - 1)}…`).toWellFormed();
+  return shorten(text, charsMax).toWellFormed();
 }
 
 function boundDetail(detail: NonNullable<AuditEntry["detail"]>): AuditEntry["detail"] {

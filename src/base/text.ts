@@ -14,11 +14,17 @@ export function clipMiddle(text: string, charsMax: number): string {
   return `${head(text, half)}\n[... ${text.length - 2 * half} characters left out ...]\n${tail(text, half)}`;
 }
 
+export function shorten(text: string, charsMax: number): string {
+  return text.length <= charsMax ? text : `${head(text, charsMax - 1)}…`;
+}
+
 export function oneLine(text: string, charsMax: number): string {
-  const line = head(text, charsMax * 4)
-    .replace(/\s+/g, " ")
-    .trim();
-  return line.length <= charsMax ? line : `${head(line, charsMax - 1)}…`;
+  return shorten(
+    head(text, charsMax * 4)
+      .replace(/\s+/g, " ")
+      .trim(),
+    charsMax,
+  );
 }
 
 export function plural(count: number, noun: string, nouns = `${noun}s`): string {

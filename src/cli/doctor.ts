@@ -1,6 +1,7 @@
 import { accessSync, constants, mkdirSync } from "node:fs";
 import { EXIT, Failure, messageOf } from "../base/errors.ts";
-import { formatDuration, oneLine } from "../base/text.ts";
+import { formatDuration, listOf, oneLine } from "../base/text.ts";
+import { detectChecks } from "../checks/detect.ts";
 import type { Model } from "../models/model.ts";
 import { platformSandbox, requireSandbox, type Sandbox } from "../sandbox/sandbox.ts";
 import { loadSettings } from "../settings/load.ts";
@@ -83,6 +84,11 @@ async function tryModel(model: Model): Promise<string> {
   return `${model.name} answered in ${formatDuration(Date.now() - began)}; context ${model.contextTokens} tokens`;
 }
 
+const describeChecks = (commands: readonly string[]): string =>
+  commands.length > 0
+    ? `not run here: ${commands.map((command) => oneLine(command, 200)).join("; ")}`
+    : 'none were found, so work lands unchecked. Name one with --check or the "checks" setting.';
+
 type Check = (name: string, run: () => Promise<string>) => Promise<void>;
 
 /** Each is tried alone, or a fallback would answer for it. */
@@ -125,6 +131,13 @@ export async function doctor(flags: Flags): Promise<number> {
       ...loaded.warnings,
     ].join("\n");
   });
+  if (root)
+    await check("checks", async () => describeChecks(settings.checks ?? detectChecks(root ?? "", process.cwd(), env)));
+  const servers = Object.keys(settings.mcpServers ?? {});
+  if (servers.length > 0)
+    print(
+      `${"".padEnd(5)}${"mcp".padEnd(11)}not tried here: ${oneLine(listOf(servers), 200)}. divisi mcp list starts each.`,
+    );
   await check("sandbox", () => checkSandbox(env, flags, settings));
   await checkModels(check, flags, settings);
   return problems > 0 ? EXIT.configuration : EXIT.done;

@@ -198,7 +198,7 @@ function accessTo(name: string, wire: Wire, { env, providers }: Wanted, isOwnAdd
   if (provider === "vertex" && isOwnAddress) return { keyCommand: GCLOUD_TOKEN };
   const [keyVariable] = variables;
   if (keyVariable && (isOwnAddress || endpoint.keyVariable))
-    throw misconfigured(`${name} needs an API key. Set ${keyVariable} or DIVISI_API_KEY.`);
+    throw misconfigured(`${name} needs an API key. Set ${keyVariable} or DIVISI_API_KEY, or run divisi login.`);
   return { keyVariable };
 }
 

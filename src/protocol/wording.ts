@@ -1,4 +1,5 @@
 /** The host writes for models and logs. This puts the same news in fewer, plainer words; what it does not know passes. */
+import { FLAGGED, UNCHECKED } from "../base/remarks.ts";
 import { argumentsOf } from "./calls.ts";
 import type { ApprovalRequest } from "./view.ts";
 
@@ -68,9 +69,9 @@ export function mergeNewsOf(notice: string): { name: string; outcome: string; fa
       /\. Checks passed on the combined tree: .*?\.(?= (?:It settled|Regenerated|Dependencies|But|Flagged,|Flaky:|Left out:|\S+ has \d+) |$)/s,
       " · checks passed",
     )
-    .replace(/\. This is unchecked: no checks are configured\./, " · unchecked")
+    .replace(`. ${UNCHECKED} no checks are configured.`, " · unchecked")
     .replace(/(?<=checks passed|unchecked) /, " · ")
-    .replace("Flagged, for the user to see:", "Flagged:")
+    .replace(FLAGGED, "Flagged:")
     .replaceAll("tell the user to ", "");
   return { name, outcome, facts };
 }

@@ -3,6 +3,7 @@
 import type { EffectContext } from "../agent/effect.ts";
 import { freshLeadTree } from "../agent/snapshots.ts";
 import { Failure } from "../base/errors.ts";
+import { FLAGGED, UNCHECKED } from "../base/remarks.ts";
 import { listOf } from "../base/text.ts";
 import { quoted } from "../checks/checks.ts";
 import { changedManifests } from "../checks/manifests.ts";
@@ -160,7 +161,7 @@ class Batch {
     const { state } = this.#context;
     if (status === "unchecked") {
       const skipped = state.skipChecks ? "the user has turned the checks off." : "no checks are configured.";
-      return `This is unchecked: ${this.#isForced ? "the user forced it." : text ? `no check could judge it. ${text}` : skipped}`;
+      return `${UNCHECKED} ${this.#isForced ? "the user forced it." : text ? `no check could judge it. ${text}` : skipped}`;
     }
     const passed = checksOf(state).filter((command) => !excused.includes(command));
     const summary =
@@ -192,7 +193,7 @@ class Batch {
           `It settled conflicts in ${listOf(child.conflicts)}: tell the user to review those.`,
         lockfiles.length > 0 && `Regenerated after a conflict: ${listOf(lockfiles)}.`,
         manifests.length > 0 && `Dependencies changed (${listOf(manifests)}): tell the user to reinstall them.`,
-        flags.length > 0 && `Flagged, for the user to see: it ${flags.join("; ")}.`,
+        flags.length > 0 && `${FLAGGED} it ${flags.join("; ")}.`,
         ...remarksOn(child),
       ];
       steps.push({

@@ -150,7 +150,7 @@ const merge = defineTool({
   name: "subagent_merge",
   kind: "control",
   description:
-    "Merge children's work into your workspace, in order. Each lands only if the checks pass on the combined result. One that conflicts or fails is first sent back to repair that.",
+    "Merge children's work into your workspace, in order. Each lands only if the checks pass on the combined result. One that conflicts or fails is first sent back to repair that, unless it has used up its tries: then tell it how with subagent_send.",
   input: () => z.object({ names: z.array(z.string()).check(z.minLength(1)) }),
   async run({ names }, { state, record, until, cause, acted, outputCharsMax }: ToolContext) {
     const children = [...new Set(names)].map((name) => requireChild(state, name));

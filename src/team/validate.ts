@@ -38,7 +38,7 @@ type Judgement = { status: "passed" | "old" | "unclear" | "failed" | "unavailabl
 
 export const NONE_AFFECTED = "No test depends on the changed files, so none ran.";
 const NEVER_RAN =
-  "has tests that do not run, with or without these changes. If they run in the user's folder, Divisi's worktrees lack an ignored file: add it to the setting worktrees.include.";
+  "has tests that do not run, with or without these changes. Try the command in the project's own folder. If they do not run there either, it may need another interpreter or an install. If they do, Divisi's worktrees lack an ignored file: add it to the setting worktrees.include.";
 
 export const whole = (commands: readonly string[]): Check[] =>
   commands.map((command) => ({ command, baseline: command }));

@@ -29,3 +29,10 @@ test("doctor finds a key that the provider refuses", async () => {
   expect([code, failuresIn(stdout)]).toEqual([3, ["model"]]);
   expect(stdout).toContain("DIVISI_API_KEY");
 });
+
+test("doctor names the checks and the MCP servers, and says that it did not try them", async () => {
+  const world = makeWorld({ "package.json": '{ "scripts": { "test": "node t.js" } }' });
+  world.model(() => ({ text: "ok" }));
+  world.settings({ mcpServers: { notes: { command: "nosuchcmd" } } });
+  expect((await world.ok(["doctor"])).stdout).toMatch(/checks +not run here: npm.*mcp +not tried here: notes/s);
+});

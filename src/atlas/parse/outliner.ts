@@ -1,4 +1,5 @@
 /** Collects what is found in one file as offsets, and turns those into lines and signatures. */
+import { shorten } from "../../base/text.ts";
 import type { Definition, Import, Outline } from "../outline.ts";
 import type { Node } from "./runtime.ts";
 
@@ -52,7 +53,7 @@ function rank(values: number[], value: number): number {
 }
 
 function clip(text: string): string {
-  return text.length <= SIGNATURE_CHARS_MAX ? text : `${text.slice(0, SIGNATURE_CHARS_MAX - 1).toWellFormed()}…`;
+  return shorten(text, SIGNATURE_CHARS_MAX);
 }
 
 export class Outliner {

@@ -95,7 +95,7 @@ export async function followTurn(
   });
   // Only their receipt is asked for. It is the moment to say what the wait is.
   const sayWaiting = async (): Promise<object> => {
-    if (json) inform("Waiting for a person to answer, in divisi attach or on a shared page.");
+    inform("Waiting for a person to answer, by divisi attach in a terminal or on a shared page.");
     return {};
   };
   client.answer("approval/request", sayWaiting);

@@ -1,4 +1,5 @@
 /** How a run's progress is shown where there is no terminal to draw on. */
+import { FLAGGED, UNCHECKED } from "../../base/remarks.ts";
 import { formatDuration, listOf, oneLine } from "../../base/text.ts";
 import { textOf } from "../../log/messages.ts";
 import type { Event } from "../../log/schema.ts";
@@ -78,8 +79,11 @@ export function notesOn(event: Event): Note[] {
       return note("plain", `checking again, as ${describeEvent(event)}`);
     case "merge.landed":
       return [
-        ...note("good", `merged${event.text.includes("This is unchecked") ? " (unchecked)" : ""}`),
-        ...(/Flagged, .*?: (.*)/.exec(event.text)?.slice(1) ?? []).flatMap((flags) => note("bad", `flagged: ${flags}`)),
+        ...note("good", `merged${event.text.includes(UNCHECKED) ? " (unchecked)" : ""}`),
+        ...event.text
+          .split(FLAGGED)
+          .slice(1)
+          .flatMap((rest) => note("bad", `flagged:${firstLine(rest)}`)),
       ];
     case "merge.refused":
       return note("bad", `not merged: ${event.text}`);

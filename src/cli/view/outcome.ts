@@ -64,7 +64,7 @@ export function describeOutcome(result: Outcome & { ms: number }, columns: numbe
     ["Reinstall", reinstall.length > 0 && `your dependencies: ${listOf(reinstall)} changed`],
     ...unmerged.map(({ name, branch, refused, recover }): [string, string] => [
       "Unmerged",
-      `${name}${refused ? " (refused)" : ""}${branch ? `, on ${branch}` : ""}\nCheck and land it with: ${recover}`,
+      `${name}${refused ? " (refused)" : ""}${branch ? `, on ${branch}` : ""}\n${refused ? `Have it repaired with: divisi exec --resume ${session} "PROMPT"\nOnce the cause is gone, or with --force, land it with` : "Check and land it with"}: ${recover}`,
     ]),
     ["Used", `${formatDuration(ms)}, ${describeUsage(usage)}`],
     ["Session", session],

@@ -79,7 +79,11 @@ export function printSchema(): number {
 export function showStatus(wanted: string | undefined, { json }: InspectFlags): number {
   const id = workflowSessionNamed(wanted);
   const { run } = readStored(userFolders(), id, warn).state;
-  if (!run) throw new Failure("usage", `Session ${id} has run no workflow. Name another from divisi sessions.`);
+  if (!run)
+    throw new Failure(
+      "usage",
+      `Session ${id} has run no workflow, or was rewound to before it. Name another from divisi sessions.`,
+    );
   if (json) printJson(progressOf(run), 2);
   else print(describeRun(run, run.status));
   return EXIT.done;
