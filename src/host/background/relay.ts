@@ -1,7 +1,9 @@
 /** Serves one client of the background host, passing what concerns a session to that session's process. */
+
 import type { Socket } from "node:net";
 import type { Readable, Writable } from "node:stream";
 import * as z from "zod/mini";
+import { expectHeavyWork } from "../../base/footprint.ts";
 import { objectOf } from "../../base/json.ts";
 import { foldersFor } from "../../base/paths.ts";
 import { connectTo } from "../../base/unix-socket.ts";
@@ -41,7 +43,9 @@ export const adoptRelayed: Divert = (value, { connection, outbox }) => {
   const { method, params } = objectOf(value);
   if (method !== RELAYED || connection.client) return false;
   connection.adopt(params as Relayed);
-  if (connection.visitor) outbox.gatherMs = VISITOR_GATHER_MS;
+  if (!connection.visitor) return true;
+  outbox.gatherMs = VISITOR_GATHER_MS;
+  expectHeavyWork();
   return true;
 };
 
