@@ -1,10 +1,12 @@
 /** Fetches and runs the real default model. */
+
 import { afterAll, expect, test } from "bun:test";
 import * as fs from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fetchEmbedder, openEmbedder } from "../../src/atlas/embeddings/open.ts";
-import { hubAddress, type LocalSource, sourceOf } from "../../src/atlas/embeddings/source.ts";
+import { type LocalSource, sourceOf } from "../../src/atlas/embeddings/source.ts";
+import { hubAddress } from "../../src/base/hub.ts";
 import { foldersFor } from "../../src/base/paths.ts";
 import { request } from "../../src/base/retry.ts";
 
