@@ -6,6 +6,8 @@ import { CURSOR_MARKER, isKeyRelease, ProcessTerminal } from "@earendil-works/pi
 import { printable } from "../../base/text.ts";
 import { clip } from "./style.ts";
 
+/** The news that a program has died of Ctrl+C can arrive before the signal itself. */
+const LATE_SIGNAL_MS = 100;
 const FRAME_MS = 33;
 const HELD_LINES_MAX = 20_000;
 /** The terminal is given back before a crash is reported, or the report would be erased with the live region. */
@@ -90,7 +92,8 @@ export class Screen {
     process.on("SIGINT", ignore);
     for (const listener of listeners) process.off("SIGINT", listener);
     this.stop();
-    await use().finally(() => {
+    await use().finally(async () => {
+      await Bun.sleep(LATE_SIGNAL_MS);
       this.start();
       for (const listener of listeners) process.on("SIGINT", listener);
       process.off("SIGINT", ignore);
