@@ -142,7 +142,11 @@ test("sessions that change one file are each told once, and those that change di
         write("b.txt", "1"),
         async () => {
           world.write({ [during]: "" });
-          await first.reached;
+          await eventually(async () =>
+            (await world.events(a.sessionId)).some(
+              ({ type, paths }) => type === "snapshot" && paths?.includes("b.txt"),
+            ),
+          );
           return write("b.txt", "2");
         },
         bash("echo b >> both.txt"),
