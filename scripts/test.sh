@@ -4,12 +4,12 @@ cd "$(dirname "$0")/.." || exit 1
 report=$(mktemp)
 trap 'rm -f "$report"' EXIT
 if [ $# -eq 0 ]; then
-  # The binary starts in a fraction of the time that the sources take. Tests wait a lot, hence two for each core.
+  # The binary starts in a fraction of the time that the sources take.
   if [ -z "${DIVISI_BIN:-}" ]; then
     export DIVISI_BIN="$PWD/dist/test/divisi"
     sh bin/bun scripts/compile.ts "$DIVISI_BIN" || exit 1
   fi
-  set -- --parallel=$((2 * $(getconf _NPROCESSORS_ONLN))) ./test
+  set -- --parallel ./test
 fi
 sh bin/bun test --timeout 120000 --reporter=junit --reporter-outfile="$report" "$@"
 status=$?

@@ -29,7 +29,10 @@ test("a session's budget stops the whole team before the next request, stays wit
   expect((await world.run(["exec", "--continue"])).code).toBe(1);
   expect(server.requests.length).toBeLessThanOrEqual(5);
   await world.ok(["exec", "--continue", "--budget", "steps=none"]);
-  expect(Object.keys(world.files())).toHaveLength(7);
+  // The stop may have caught one child's write, which its script does not try again.
+  const written = (await world.events()).flatMap(({ text }) => /^Created (\w+)/.exec(text ?? "")?.[1] ?? []);
+  expect(written.length).toBeGreaterThanOrEqual(5);
+  expect(Object.keys(world.files())).toEqual(["README.md", ...written.sort()]);
   await world.ok(["replay"]);
 });
 
