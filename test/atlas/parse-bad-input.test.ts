@@ -67,7 +67,7 @@ describe.each(Object.keys(writers) as Language[])("%s", (language) => {
         expect(starts).toEqual(starts.toSorted((a, b) => a - b));
         expect(definitions.filter(({ start, line, end }) => start < 1 || start > line || line > end)).toEqual([]);
       }),
-      { numRuns: 300 },
+      { numRuns: 300, seed: 1 },
     );
   });
 });
