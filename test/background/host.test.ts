@@ -177,6 +177,30 @@ test("a session's process that dies is started again, and one that keeps dying i
   expect(requestsOf(model)).toHaveLength(3);
 });
 
+test.each([
+  ["SIGCONT", "accepted"],
+  ["SIGKILL", "closed with 0: "],
+])("a client that answers the host after closing its session is not left waiting (%s)", async (signal, outcome) => {
+  const world = makeWorld();
+  world.model(solo(bash("touch one")));
+  const sessionId = await detach(world, ["--approval-mode", "promptUnmatched", "Go"]);
+  const user = await local(world);
+  await user.resume(sessionId);
+  await user.sees("approval/request");
+  const { id } = user.received.find(({ method }) => method === "approval/request");
+  const [worker] = childrenOf((await statusOf(world)).pid);
+  process.kill(worker!, "SIGSTOP");
+  const closing = user.command("divisi/session/close", {}).then(
+    ({ status }) => status,
+    ({ message }) => message,
+  );
+  user.dialled.connect(() => {})({ jsonrpc: "2.0", id, result: {} });
+  // The host answers this itself, once it has passed on both frames.
+  await user.query("divisi/share/list", {});
+  process.kill(worker!, signal);
+  expect(await closing).toBe(outcome);
+});
+
 test("a launch that fails says why, with exec's exit code, and leaves nothing stored", async () => {
   const world = makeWorld();
   const failed = await world.run(["exec", "--detach", "Go"]);

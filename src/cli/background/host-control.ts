@@ -60,7 +60,8 @@ export async function stopHost(): Promise<number> {
 
 export async function cancelTurn(wanted: string | undefined): Promise<number> {
   const { id: sessionId } = sessionNamed(wanted);
-  const client = (await findHost())?.client;
+  const host = await findHost();
+  const client = host?.client;
   const tickets = new Tickets(userFolders());
   const ticket = client ? undefined : tickets.read(sessionId);
   if (ticket?.isActive) {
@@ -69,14 +70,14 @@ export async function cancelTurn(wanted: string | undefined): Promise<number> {
     return EXIT.done;
   }
   const { sessions = [] } = (await client?.query("divisi/host/status", {})) ?? {};
-  if (!client || !sessions.some((each) => each.sessionId === sessionId && each.status === "running"))
+  if (!host || !client || !sessions.some((each) => each.sessionId === sessionId && each.status === "running"))
     throw new Failure("usage", `Session ${sessionId} is not running in the background. See divisi host status.`);
   await client.query("view/subscribe", { sessionId });
   for (const { turnId } of (await client.query("divisi/team", { sessionId })).queuedTurns)
     await client.command("turn/unqueue", { sessionId, turnId });
   const idle = new Promise<void>((resolve) => client.listen(({ method }) => method === "divisi/idle" && resolve()));
   await client.command("turn/interrupt", { sessionId });
-  await idle;
+  await Promise.race([idle, host.lost]);
   await client.command("divisi/session/close", { sessionId });
   print(`Interrupted. Go on with: divisi exec --detach --resume ${sessionId}`);
   return EXIT.done;

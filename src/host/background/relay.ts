@@ -1,6 +1,5 @@
 /** Serves one client of the background host, passing what concerns a session to that session's process. */
 
-import type { Socket } from "node:net";
 import type { Readable, Writable } from "node:stream";
 import * as z from "zod/mini";
 import { expectHeavyWork } from "../../base/footprint.ts";
@@ -17,6 +16,7 @@ import type { Host } from "../server/host.ts";
 import { plainText } from "../server/methods/method.ts";
 import { parseViewId } from "../server/view/cursors.ts";
 import { type Attached, type Divert, type Served, serveStreams } from "../transport/stream.ts";
+import { Upstream } from "./upstream.ts";
 import type { Lease, Workers } from "./workers.ts";
 
 const RELAYED = "divisi/relayed";
@@ -29,14 +29,6 @@ const VISITOR_FRAME_MS = 10;
 const VISITOR_BURST_MS = 5_000;
 const HOSTS_OWN = /^(initialize|session\/list|divisi\/(host|share)\/.*)$/;
 const FORKS = /^session\/(fork|sideChat)$/;
-const NEWLINE = 10;
-
-interface Upstream {
-  socket: Socket;
-  lease: Lease;
-  sessions: Set<string>;
-  closed: Promise<void>;
-}
 
 /** For the session's process: takes the frame with which the host introduces a client. */
 export const adoptRelayed: Divert = (value, { connection, outbox }) => {
@@ -90,9 +82,9 @@ class Relay {
   async end(): Promise<void> {
     this.#hasEnded = true;
     const upstreams = [...this.#upstreams.values()];
-    for (const { socket } of upstreams) socket.end();
+    for (const upstream of upstreams) upstream.end();
     await within(LAST_REPLIES_MS, Promise.all(upstreams.map(({ closed }) => closed)));
-    for (const { socket } of upstreams) socket.destroy();
+    for (const upstream of upstreams) upstream.destroy();
   }
 
   /** Frames are read one at a time, so waiting here holds up this visitor alone. */
@@ -126,10 +118,8 @@ class Relay {
       upstream.lease.addFork(made);
       upstream.sessions.add(made);
     }
-    await send(upstream, launch ? { ...message, params } : message);
     if (method === "divisi/session/close") upstream.sessions.delete(session);
-    if (upstream.sessions.size === 0) upstream.socket.end();
-    return true;
+    return send(upstream, launch ? { ...message, params } : message);
   }
 
   /** A start that is repeated, or is about to be refused, must not change what the session runs with. */
@@ -165,43 +155,29 @@ class Relay {
       throw error;
     });
     const range = ++this.#lastRange;
-    const closed = new Promise<void>((resolve) => socket.on("close", () => resolve()));
-    const upstream = { socket, lease, sessions: new Set([session]), closed };
+    const upstream = new Upstream(socket, lease, session, this.#output);
     this.#upstreams.set(range, upstream);
-    void closed.then(() => {
+    void upstream.closed.then(() => {
       this.#upstreams.delete(range);
       lease.release();
       // The process died. The client's requests and subscriptions went with it, and it must not wait for them.
-      if (upstream.sessions.size > 0 && !this.#hasEnded) this.#output.destroy();
+      if (upstream.isNeeded && !this.#hasEnded) this.#output.destroy();
     });
-    this.#pipe(socket);
     const params = { client: connection.client, visitor: this.#visitor, lastRequestId: range * REQUEST_IDS };
-    await send(upstream, { jsonrpc: "2.0", method: RELAYED, params });
-    if (this.#hasEnded) socket.destroy();
+    await upstream.send({ jsonrpc: "2.0", method: RELAYED, params });
+    if (this.#hasEnded) upstream.destroy();
     return upstream;
   }
 
-  /** Whole lines only, since others write here too. While the client is slow, the process decides what to leave out. */
-  #pipe(socket: Socket): void {
-    let unfinished: Buffer[] = [];
-    socket.on("data", (chunk: Buffer) => {
-      const end = chunk.lastIndexOf(NEWLINE) + 1;
-      const output = this.#output;
-      if (end > 0 && output.writable && !output.write(Buffer.concat([...unfinished, chunk.subarray(0, end)])))
-        socket.pause();
-      unfinished = end > 0 ? [chunk.subarray(end)] : [...unfinished, chunk];
-    });
-  }
-
   #resume(): void {
-    for (const { socket } of this.#upstreams.values()) socket.resume();
+    for (const upstream of this.#upstreams.values()) upstream.resume();
   }
 }
 
 /** Resolves once the process has taken it, with whether there was one. */
-function send(upstream: Upstream | undefined, message: object): Promise<boolean> | false {
-  if (!upstream) return false;
-  return new Promise((resolve) => upstream.socket.write(`${JSON.stringify(message)}\n`, () => resolve(true)));
+async function send(upstream: Upstream | undefined, message: Record<string, unknown>): Promise<boolean> {
+  await upstream?.send(message);
+  return upstream !== undefined;
 }
 
 export function relay(host: Host, workers: Workers, input: Readable, output: Writable, visitor?: Visitor): Served {
