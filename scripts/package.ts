@@ -3,6 +3,7 @@ import { cpSync, mkdirSync, mkdtempSync, rmSync } from "node:fs";
 import { join, resolve } from "node:path";
 import manifest from "../package.json";
 import { PACKED_PAGE, packPage } from "../src/cli/background/page-files.ts";
+import { NOTICES_FILE, thirdPartyNotices } from "./notices.ts";
 import { sdkTypes } from "./sdk-types.ts";
 
 const root = join(import.meta.dir, "..");
@@ -31,6 +32,7 @@ try {
   };
   for (const name of ["bin", "docs", "examples", "schemas", "README.md", "LICENSE"])
     cpSync(join(root, name), join(staging, name), { recursive: true });
+  await Bun.write(join(staging, NOTICES_FILE), await thirdPartyNotices("package"));
   const { scripts: _scripts, devDependencies: _dev, files: _files, ...shipped } = manifest;
   const dependencies = { "@vscode/ripgrep": manifest.dependencies["@vscode/ripgrep"] };
   await Bun.write(join(staging, "package.json"), `${JSON.stringify({ ...shipped, exports, dependencies }, null, 2)}\n`);

@@ -1,11 +1,12 @@
 /**
- * Writes dist/release: a compressed binary for each platform, install.sh and SHA256SUMS.
+ * Writes dist/release: a compressed binary for each platform, install.sh, the licence notices and SHA256SUMS.
  * Usage: npm run release [-- URL], where URL is the folder that they will be published in.
  */
 import { mkdirSync, mkdtempSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Failure } from "../src/base/errors.ts";
 import { buildBinary, ROOT } from "./binary.ts";
+import { NOTICES_FILE, thirdPartyNotices } from "./notices.ts";
 import { expectPlatform, type PlatformName, withSoundSignature } from "./release/executable.ts";
 import { installerFor, writeSums } from "./release/files.ts";
 import { fetchPinned, pinOf } from "./release/pinned.ts";
@@ -45,6 +46,7 @@ async function release(url: string | undefined): Promise<void> {
     // Moved into place at the end, so that dist/release never holds part of a release.
     const staged = join(scratch, "release");
     mkdirSync(staged);
+    writeFileSync(join(staged, NOTICES_FILE), await thirdPartyNotices("binary"));
     for (const [platform, runtimePackage] of RUNTIMES) {
       console.error(`Building ${platform}`);
       const binary = await build(platform, runtimePackage, mkdtempSync(join(scratch, `${platform}-`)));

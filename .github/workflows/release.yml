@@ -1,4 +1,4 @@
-# Publishes a release when a version's tag is pushed. See docs/install.md.
+# Publishes a release when a version's tag is pushed. See docs/releases.md.
 name: Release
 
 on:

@@ -57,6 +57,12 @@ test("the examples type-check under strict, and the types need no other package"
   expect(imports.filter(({ path }) => !path.startsWith("node:"))).toEqual([]);
 });
 
+test("the package carries the notices of what it bundles, which Bun is not", () => {
+  const notices = fs.readFileSync(join(project, "node_modules/divisi/THIRD-PARTY-NOTICES.txt"), "utf8");
+  expect(notices).toContain(`\nzod ${manifest.dependencies.zod} (MIT)\n`);
+  expect(notices).not.toContain("JavaScriptCore");
+});
+
 test("require gives the same module, or on an older Node says to use import", async () => {
   const { stdout } = await node(makeWorld(), "required.cjs");
   expect(stdout).toMatch(/^(true|ERR_REQUIRE_ESM)\n$/);
