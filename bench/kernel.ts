@@ -72,11 +72,11 @@ async function isIndexing(pid: number): Promise<boolean> {
   );
 }
 
-/** Its first command reads one file. Given `files`, a second shows that the whole tree is there. */
+/** Its first command reads a file and changes it, which the next child must not see. Given `files`, a second counts them. */
 async function* child(world: World, name: string, path: string, files?: number): Dialogue<Child> {
   const first = yield together(spawn(name), wait(name));
   assert.equal(askerOf(first), name, lastResult(first));
-  const second = yield bash(`echo "bytes=$(wc -c < '${path}')."`);
+  const second = yield bash(`echo "bytes=$(wc -c < '${path}')."; echo ${name} >> '${path}'`);
   assert(lastResult(second).includes(`bytes=${fs.statSync(world.path(path)).size}.`), lastResult(second));
   if (files !== undefined) {
     const counted = yield bash('echo "files=$(git ls-files | wc -l) missing=$(git ls-files --deleted | wc -l)."');

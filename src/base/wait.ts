@@ -18,3 +18,11 @@ export async function within(ms: number, promise: Promise<unknown>): Promise<boo
     clearTimeout(timer);
   }
 }
+
+/** Like Promise.all, except that a failure is not reported while the other work is still going on. */
+export async function allOf<const Work extends readonly unknown[]>(
+  work: Work,
+): Promise<{ -readonly [Index in keyof Work]: Awaited<Work[Index]> }> {
+  await Promise.allSettled(work);
+  return Promise.all(work);
+}

@@ -3,7 +3,7 @@ import * as fs from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { unlessMissing } from "../base/errors.ts";
 import { digest } from "../base/hash.ts";
-import { isWithin } from "../base/paths.ts";
+import { isWithin, outermost } from "../base/paths.ts";
 import { followLinks, locate, type Mount, type View } from "../sandbox/view.ts";
 import { type Git, nameBytes } from "./git.ts";
 import type { Slot } from "./pool.ts";
@@ -76,10 +76,9 @@ export async function findExtras(root: string, git: Git, userGit: Git, include: 
     .filter((entry) => entry.startsWith("160000"))
     .map((entry) => entry.slice(entry.indexOf("\t") + 1));
   const present = submodules.filter((path) => fs.existsSync(join(root, path, ".git")));
-  const folders = [...new Set([...paths.filter(isDependency), ...listed, ...present].filter(isFolder))];
-  const outermost = folders.filter((path) => !folders.some((other) => path.startsWith(`${other}/`)));
+  const folders = outermost([...paths.filter(isDependency), ...listed, ...present].filter(isFolder));
   const files = [...new Set([...listed.filter((path) => !isFolder(path)), ...generatedCode(root, ignored)])];
-  return { folders: outermost, files, submodules, pointers };
+  return { folders, files, submodules, pointers };
 }
 
 /** An agent can plant a link, and what it leads to must not reach a child unless the agent could read all of it. */

@@ -4,6 +4,7 @@ import { Failure } from "../base/errors.ts";
 import type { DiffSize, FileVersion } from "../log/schema.ts";
 import { type Git, joinFields, splitFields } from "./git.ts";
 import { gitVersionProblem } from "./repository.ts";
+import { ignoredAmong } from "./snapshot/source.ts";
 import type { Store } from "./store.ts";
 import type { Change, Trees } from "./workspace.ts";
 
@@ -130,11 +131,7 @@ export class GitTrees implements Trees {
     const rules = (await filesOf(this.#store, tree)).filter(({ path }) => basename(path) === ".gitignore");
     return this.#store.inScratch(async (scratch) => {
       await extract(this.#store, rules, scratch);
-      const git = this.#git.with({ GIT_WORK_TREE: scratch, GIT_LITERAL_PATHSPECS: "0" }, scratch);
-      const input = joinFields(paths.map((path) => `./${path}`));
-      return (await git.fields(["check-ignore", "--no-index", "-z", "--stdin"], { input, allow: [1] })).map((path) =>
-        path.slice(2),
-      );
+      return [...(await ignoredAmong(this.#git.with({ GIT_WORK_TREE: scratch }, scratch), paths))];
     });
   }
 

@@ -1,6 +1,7 @@
 import * as fs from "node:fs";
 import { join } from "node:path";
 import { removeTree } from "../base/remove.ts";
+import { allOf } from "../base/wait.ts";
 import type { Exhibit } from "../log/schema.ts";
 import { startReaper } from "../sandbox/reaper.ts";
 import { Branches } from "./branches.ts";
@@ -191,9 +192,4 @@ export class GitWorkspaces implements Workspaces {
     });
     return this.#survey;
   }
-}
-
-/** Like Promise.all, except that a failure is not reported while other work is still going on in the same folder. */
-async function allOf(work: Promise<unknown>[]): Promise<void> {
-  for (const result of await Promise.allSettled(work)) if (result.status === "rejected") throw result.reason;
 }

@@ -14,6 +14,7 @@ import type { Slot } from "./pool.ts";
 import { attachPrivateGit, createPrivateGit } from "./private-git.ts";
 import { madeFolder, type Project } from "./project.ts";
 import { relocateEnvironment } from "./relocate.ts";
+import { resetTo } from "./reset.ts";
 import { Snapshotter } from "./snapshot/snapshotter.ts";
 import type { SnapshotSource } from "./snapshot/source.ts";
 
@@ -32,7 +33,7 @@ function snapshotterOf(project: Project, slot: Slot, more: Partial<SnapshotSourc
   return new Snapshotter(project.store, source, tree);
 }
 
-/** Makes the files exactly `tree`, apart from the paths in `kept` and perhaps all that is ignored. Only what differs is written. */
+/** A worktree that cannot be reset is made anew. */
 async function resetFiles(
   project: Project,
   slot: Slot,
@@ -40,15 +41,15 @@ async function resetFiles(
   kept: () => Promise<readonly string[]>,
   keepsIgnored: boolean,
 ): Promise<void> {
-  const escaped = (path: string): string => `/${path.replace(/[\\*?[ ]/g, "\\$&")}`;
   const reset = async (): Promise<void> => {
-    const isUsed = fs.existsSync(slot.path("tree"));
-    if (!isUsed) fs.rmSync(slot.path("index"), { force: true });
-    madeFolder(slot.path("tree"));
+    const [root, index] = [slot.path("tree"), slot.path("index")];
+    const isUsed = fs.existsSync(root);
+    if (!isUsed) fs.rmSync(index, { force: true });
+    madeFolder(root);
     const git = await snapshotterOf(project, slot).git();
-    await git.run(["read-tree", "--reset", "-u", tree]);
-    const spared = (await kept()).flatMap((path) => ["-e", escaped(path)]);
-    if (isUsed) await git.run(["clean", "-ffdq", ...(keepsIgnored ? [] : ["-x"]), ...spared]);
+    await (isUsed
+      ? resetTo({ root, index, git, tree, kept, keepsIgnored })
+      : git.run(["read-tree", "--reset", "-u", tree]));
   };
   try {
     await reset();

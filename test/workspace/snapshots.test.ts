@@ -1,49 +1,16 @@
 /** The mirror and the watcher must always give what git's own scan would. */
 import { expect, spyOn, test } from "bun:test";
 import * as fs from "node:fs";
-import { dirname, join } from "node:path";
-import fc from "fast-check";
+import { join } from "node:path";
 import { Scan } from "../../src/workspace/snapshot/scan.ts";
 import { Snapshotter } from "../../src/workspace/snapshot/snapshotter.ts";
 import { Store } from "../../src/workspace/store.ts";
 import { diffTrees, GitTrees } from "../../src/workspace/trees.ts";
 import { type World, worlds } from "../support/world.ts";
+import { change, filler, randomChanges } from "./changes.ts";
 import { putOnPath } from "./harness.ts";
 
 const makeWorld = worlds();
-const PATHS = [
-  "a",
-  "a.txt",
-  "a/b",
-  "a/b/c",
-  "a-b",
-  "d/e.log",
-  "d/é 报告",
-  "build",
-  "build/out",
-  "d/build/x",
-  ".github/y",
-];
-const RULES = ["*.log\n", "build/\n", "*\n", "*.log\n!e.log\n", ""];
-
-function put(path: string, make: () => void): void {
-  fs.mkdirSync(dirname(path), { recursive: true });
-  fs.rmSync(path, { recursive: true, force: true });
-  make();
-}
-
-const ACTIONS: Record<string, (path: string, other: string, number: number) => void> = {
-  create: (path, _, number) => put(path, () => fs.writeFileSync(path, `${number}`)),
-  overwrite: (path, _, number) => fs.writeFileSync(path, `${number}`),
-  remove: (path) => fs.rmSync(path, { recursive: true }),
-  folder: (path) => put(path, () => fs.mkdirSync(path)),
-  link: (path, other) => put(path, () => fs.symlinkSync(other, path)),
-  move: (path, other) => fs.renameSync(path, other),
-  chmod: (path, _, number) => fs.chmodSync(path, number % 2 ? 0o755 : 0o744),
-  ignore: (path, _, number) => fs.writeFileSync(join(dirname(path), ".gitignore"), RULES[number]!),
-  repository: (path) => put(path, () => Bun.spawnSync(["git", "init", "-q", path])),
-};
-
 function snapshotters(world: World, format = "sha1") {
   const store = new Store(join(world.root, "store"), world.root, world.env.PATH!, {
     objectFormat: format,
@@ -59,9 +26,6 @@ function snapshotters(world: World, format = "sha1") {
   return { store, quick: new Snapshotter(store, source("index")), reference: () => scan.run(git) };
 }
 
-const filler = (count: number) =>
-  Object.fromEntries(Array.from({ length: count }, (_, at) => [`${"long/".repeat(40)}${"name".repeat(50)}${at}`, ""]));
-
 test.each([
   ["a small folder", 0, "sha1"],
   ["a small folder with SHA-256", 0, "sha256"],
@@ -69,19 +33,10 @@ test.each([
 ])("snapshots of %s equal git's through any changes", async (_, files, format) => {
   const world = makeWorld({ ...filler(files), first: "" });
   const { store, quick, reference } = snapshotters(world, format);
-  const names = Object.keys(ACTIONS).flatMap((name) => (/ignore|repository/.test(name) ? name : [name, name, name]));
-  const path = fc.constantFrom(...PATHS);
-  const action = fc.tuple(fc.constantFrom(...names), path, path, fc.nat(RULES.length - 1));
   const seed = Number(process.env.SEED ?? 7) + files + format.length;
   const trees = [(await quick.take()).tree];
-  for (const actions of fc.sample(fc.array(action, { maxLength: 3 }), { numRuns: 80, seed })) {
-    for (const [name, one, other, number] of actions) {
-      try {
-        ACTIONS[name]!(world.path(one), world.path(other), number);
-      } catch {
-        // Many make no sense where they fall.
-      }
-    }
+  for (const actions of randomChanges(80, seed)) {
+    change(world.repo, actions);
     if (actions.length === 2) await quick.git();
     const [got, wanted] = [await quick.take(), await reference()];
     expect([actions, await diffTrees(store.git, wanted.tree, got.tree)]).toEqual([actions, []]);

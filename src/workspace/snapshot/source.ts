@@ -18,7 +18,7 @@ export interface SnapshotSource {
   base?: string;
 }
 
-/** Which of these paths, all of which exist, the ignore rules leave out. */
+/** Which of these paths the ignore rules leave out. A rule for folders alone needs the folder to exist. */
 export async function ignoredAmong(git: Git, paths: readonly string[]): Promise<Set<string>> {
   if (paths.length === 0) return new Set();
   const ignored = await git.fields(["check-ignore", "--no-index", "-z", "--stdin"], {
@@ -35,7 +35,7 @@ export const isForeign = ({ foreign }: SnapshotSource, path: string): boolean =>
 /** About 2,500 files. Up to there, looking at each of them is quicker than starting git. */
 const LARGE_INDEX_BYTES = 256 * 1024;
 
-export const isLarge = ({ index }: SnapshotSource): boolean =>
+export const isLarge = ({ index }: Pick<SnapshotSource, "index">): boolean =>
   (statSync(index, { throwIfNoEntry: false })?.size ?? 0) > LARGE_INDEX_BYTES;
 
 /** Whether a folder, named with a slash at its end, still has what made git take it for a repository. */
