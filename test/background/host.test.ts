@@ -315,3 +315,17 @@ test("a turn that waits for the next host is listed, and can be cancelled", asyn
   await world.ok(["host", "cancel", id]);
   expect((await statusOf(world)).waiting).toEqual([]);
 });
+
+test("a detached workflow that is paused says how to go on in the background", async () => {
+  const world = makeWorld({ "flow.yaml": "steps: [{ id: a, prompt: One }, { id: b, needs: a, prompt: Two }]" });
+  const reply = gate("Done.");
+  world.model(team({ unknown: [reply.step] }));
+  const id = (await world.ok(["workflow", "run", "flow.yaml", "--detach"])).stdout.trim();
+  await reply.reached;
+  const hint = (await world.ok(["workflow", "pause"])).stdout.split("with: divisi ")[1]!.trim();
+  expect(hint).toBe(`workflow resume ${id} --detach`);
+  reply.open();
+  expect(await world.run(["attach", id])).toMatchObject({ code: 130, stderr: expect.stringContaining("--detach") });
+  await world.ok(hint.split(" "));
+  expect((await attach(world, id)).at(-1).outcome).toBe("completed");
+});

@@ -117,5 +117,8 @@ export async function followTurn(
   const outcome = await client.query("divisi/outcome", { sessionId, turnId });
   // So that the next command finds it free.
   await client.command("divisi/session/close", { sessionId });
-  return reportOutcome(outcome, (times.at(-1) ?? 0) - (times[0] ?? 0), json);
+  const code = reportOutcome(outcome, (times.at(-1) ?? 0) - (times[0] ?? 0), json);
+  if (outcome.workflow && outcome.workflow.status !== "completed")
+    inform("Add --detach to resume it in the background.");
+  return code;
 }

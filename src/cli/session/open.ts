@@ -25,8 +25,13 @@ async function ticketsFor(folders: Folders, id: string): Promise<Tickets | undef
   return new (await import("../../host/background/tickets.ts")).Tickets(folders);
 }
 
+/** Of a session that is in use: whether it is the background host that has it. */
+export async function isInBackground(folders: Folders, id: string): Promise<boolean> {
+  return (await ticketsFor(folders, id))?.read(id)?.isActive === true;
+}
+
 async function inUse(folders: Folders, id: string, isForHost: boolean): Promise<Failure> {
-  const isInHost = !isForHost && (await ticketsFor(folders, id))?.read(id)?.isActive;
+  const isInHost = !isForHost && (await isInBackground(folders, id));
   return new Failure(
     "inUse",
     isInHost

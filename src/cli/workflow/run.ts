@@ -11,6 +11,7 @@ import { print } from "../io.ts";
 import { userFolders, workflowSessionNamed } from "../locate.ts";
 import type { Flags } from "../session/configure.ts";
 import { postLetter } from "../session/mailbox.ts";
+import { isInBackground } from "../session/open.ts";
 import { readStored } from "../session/stored.ts";
 import { runTurn } from "../turn.ts";
 import { openShelves } from "./inspect.ts";
@@ -67,8 +68,9 @@ export async function pauseWorkflow(wanted: string | undefined): Promise<number>
   const { run } = readStored(userFolders(), id, () => {}).state;
   if (!run || !isGoing(run) || !isInUse(id))
     throw new Failure("usage", `Session ${id} is not running a workflow. See divisi workflow status.`);
+  const resume = `divisi workflow resume ${id}${(await isInBackground(userFolders(), id)) ? " --detach" : ""}`;
   await postLetter(id, { method: "divisi/workflow/pause" });
-  print(`${run.name} will stop once the items under way are done. Go on with: divisi workflow resume ${id}`);
+  print(`${run.name} will stop once the items under way are done. Go on with: ${resume}`);
   return EXIT.done;
 }
 
