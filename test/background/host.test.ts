@@ -329,3 +329,12 @@ test("a detached workflow that is paused says how to go on in the background", a
   await world.ok(hint.split(" "));
   expect((await attach(world, id)).at(-1).outcome).toBe("completed");
 });
+
+test("a turn that was rewound no longer waits for the next host", async () => {
+  const world = makeWorld();
+  world.model(solo(never));
+  const id = await detach(world);
+  await world.ok(["host", "stop"]);
+  await world.ok(["rewind", id, "--to", (await world.json(["rewind", id, "--list"]))[0].id]);
+  expect((await statusOf(world)).waiting).toEqual([]);
+});

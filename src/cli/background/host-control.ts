@@ -3,12 +3,14 @@
 import { version } from "../../../package.json";
 import { EXIT, Failure } from "../../base/errors.ts";
 import { tryLock } from "../../base/lock.ts";
+import type { Folders } from "../../base/paths.ts";
 import { oneLine, plural } from "../../base/text.ts";
 import { hostLockPath, hostLogPath, socketPath } from "../../host/background/places.ts";
 import { Tickets } from "../../host/background/tickets.ts";
 import type { SessionInfo } from "../../protocol/view.ts";
 import { print, printJson, warn } from "../io.ts";
 import { sessionNamed, userFolders } from "../locate.ts";
+import { readStored } from "../session/stored.ts";
 import { findHost } from "./host-client.ts";
 
 const STOP_MS = 40_000;
@@ -19,11 +21,22 @@ function describe({ sessionId, status, attention, workspaceRoot, name, title = "
   return `${sessionId}  ${(waiting || status).padEnd(14)}  ${workspaceRoot}  ${name ?? oneLine(title, 50)}`;
 }
 
+/** The host only knows that it did not see the session finish. A rewind may have taken the turn back since. */
+function hasWorkLeft(folders: Folders, id: string): boolean {
+  try {
+    const { turn, queuedTurns } = readStored(folders, id, () => {}).state;
+    return (turn !== undefined && turn.status !== "ended") || queuedTurns.length > 0;
+  } catch {
+    // The host cannot go on with a log that is gone or unreadable.
+    return false;
+  }
+}
+
 export async function showHost({ json }: { json?: boolean }): Promise<number> {
   const folders = userFolders();
   const status = await (await findHost())?.client.query("divisi/host/status", {});
   const paths = { socket: socketPath(folders), log: hostLogPath(folders) };
-  const waiting = status ? [] : new Tickets(folders).active();
+  const waiting = status ? [] : new Tickets(folders).active().filter((id) => hasWorkLeft(folders, id));
   if (json) printJson({ running: status !== undefined, ...paths, waiting, sessions: [], ...status }, 2);
   else if (!status)
     print(
