@@ -21,6 +21,8 @@ export interface LoadedSettings {
   trust: Trust;
 }
 
+const USER_ONLY_KEYS = ["audit", "webhook", "disableAllHooks", "trustedFolders"] as const;
+
 type Parsers = typeof import("./parse.ts");
 
 async function read<Content>(
@@ -120,7 +122,9 @@ export async function loadSettings(
     const [projectFile, serversFile] = [join(root, PROJECT_FILE), join(root, SERVERS_FILE)];
     if (trust === "trusted") {
       const project = await readSettings(projectFile);
-      if (project?.audit) warnings.push(`"audit" in ${projectFile} is ignored. It belongs in ${userFile}.`);
+      for (const key of USER_ONLY_KEYS)
+        if (project?.[key] !== undefined)
+          warnings.push(`"${key}" in ${projectFile} is ignored. It belongs in ${userFile}.`);
       if (project) settings = overlay(settings, project);
       layers.push(...layer(projectFile, "project", project), ...(await readServersFile(serversFile, warnings)));
     } else {

@@ -18,8 +18,9 @@ test("a project's settings run nothing until it is trusted, and a flag outranks 
     return [linesOf(stdout).find(({ type }) => type === "check.ran").command, stderr];
   };
   expect(await run()).toEqual(["echo user", expect.stringMatching(/is ignored.*--trust-workspace/)]);
-  expect(await run("--trust-workspace")).toEqual(["echo project", ""]);
-  expect(await run("--trust-workspace", "--check", "echo flag")).toEqual(["echo flag", ""]);
+  const warning = expect.stringMatching(/^.*"trustedFolders" in .* is ignored.*\n$/);
+  expect(await run("--trust-workspace")).toEqual(["echo project", warning]);
+  expect(await run("--trust-workspace", "--check", "echo flag")).toEqual(["echo flag", warning]);
 });
 
 test("trustedFolders covers what is inside a folder, and no relative path or mere prefix", async () => {
@@ -33,6 +34,13 @@ test("trustedFolders covers what is inside a folder, and no relative path or mer
     world.settings({ trustedFolders: [folder] });
     expect([folder, (await load(world)).settings.retries]).toEqual([folder, retries]);
   }
+});
+
+test("a project's keys that only the user may set are each warned of", async () => {
+  const keys = { webhook: { url: "http://127.0.0.1:1/" }, disableAllHooks: true, trustedFolders: [] };
+  const { settings, warnings } = await load(project(keys), true);
+  expect([settings.webhook, settings.disableAllHooks]).toEqual([undefined, undefined]);
+  expect(warnings).toEqual(Object.keys(keys).map((key) => expect.stringMatching(`^"${key}" in .* is ignored`)));
 });
 
 test("groups of settings are combined key by key", async () => {
