@@ -56,6 +56,7 @@ test("two terminals share a session: each sees what waits, the first answer wins
   one!.type(KEY.enter);
   await two!.loses("wants to run a command");
   await two!.sees("allowed git clean -f", "background");
+  expect(two!.history).toMatch(/^· .*allowed git clean -f/m);
   one!.type(ctrl("c"), ctrl("c"));
   expect(await one!.child.exited).toBe(0);
   pause.open();

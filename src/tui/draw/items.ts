@@ -147,7 +147,10 @@ function subagent(item: Item, width: number, isExpanded: boolean): string[] {
   return [heading, ...detail(linesOf(item.result?.summary), width, isExpanded ? undefined : 1)];
 }
 
-function notice({ fallbackText = "", status, visibleOutput }: Item, width: number, isExpanded: boolean): string[] {
+function notice(item: Item, width: number, isExpanded: boolean): string[] {
+  const { fallbackText = "", status, visibleOutput, divisiBy } = item;
+  // What a person did, such as denying a call, is neither a success nor a failure.
+  if (divisiBy) return wrap(safe(fallbackText), width, dim("· "));
   const isBad = status === "failed";
   if (!isExpanded && !isBad && isChildCheckPassed(fallbackText)) return [];
   const text = safe(fallbackText);
