@@ -24,6 +24,15 @@ test("sessions are listed newest first, and go on by folder, id or name", async 
   expect((await world.ok(["log"])).stdout).toMatch(/turn.started +first prompt.*One\..*again.*Two\..*last.*Three\./s);
 });
 
+test("the plain log names a call where it is asked for, starts and ends", async () => {
+  const world = makeWorld();
+  world.model(solo(write("a", ""), "Written."));
+  await world.ok(["exec", "go"]);
+  expect((await world.ok(["log"])).stdout).toMatch(
+    /-> (\[\S+\]) write_file a\n.*tool.started +\1\n.*tool.ended +\1 Created/s,
+  );
+});
+
 test("--continue on a completed turn repeats the answer without asking the model", async () => {
   const world = makeWorld();
   const server = world.model(solo("Only once."));

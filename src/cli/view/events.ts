@@ -90,14 +90,14 @@ function describePayload(event: Event): string {
     case "model.replied":
       return [
         textOf(event.parts).trim(),
-        ...event.parts.flatMap((part) => (part.type === "call" ? `-> ${describeCall(part)}` : [])),
+        ...event.parts.flatMap((part) => (part.type === "call" ? `-> [${part.id}] ${describeCall(part)}` : [])),
       ]
         .filter(Boolean)
         .join("\n");
     case "tool.started":
-      return event.call;
+      return `[${event.call}]`;
     case "tool.ended":
-      return `${event.status ? `(${event.status}) ` : ""}${event.text}`;
+      return `[${event.call}] ${event.status ? `(${event.status}) ` : ""}${event.text}`;
     case "plan.updated":
       return formatPlan(event.steps);
     case "snapshot":
