@@ -194,12 +194,14 @@ test("migrate keeps to its scope, even one that is also a function's name", asyn
   expect((await planFor("tset")).steps[1].terms.join()).toContain("no file in tset");
 });
 
-test("migrate goes on if its first step does the whole job, and fails on a name that was never there", async () => {
+test("migrate goes on if its first step does the whole job, and asks no model about a name that is not there", async () => {
   const world = makeWorld(LIBRARY);
-  world.model(team({}, [["*", /groundwork:/, bash("perl -pi -e s/getUser/loadUser/ *.mjs")]]));
+  const server = world.model(team({}, [["*", /groundwork:/, bash("perl -pi -e s/getUser/loadUser/ *.mjs")]]));
   expect((await world.ok(MIGRATE)).stdout).toContain("apply: skipped");
+  const asked = server.requests.length;
   const again = await world.run(MIGRATE);
-  expect(again).toMatchObject({ code: 1, stdout: expect.stringContaining("no file or symbol named getUser") });
+  expect(again).toMatchObject({ code: 2, stderr: expect.stringContaining("no file or symbol named getUser") });
+  expect(server.requests).toHaveLength(asked);
 });
 
 test("migrate survives two kills, and does no finished item again", async () => {

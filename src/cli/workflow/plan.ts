@@ -5,7 +5,7 @@ import type { Step, Workflow } from "../../log/job-schema.ts";
 import { renderText, type Scope } from "../../team/template.ts";
 import { listItems, type Sources } from "../../team/workflow/for-each.ts";
 import { reasonToSkip } from "../../team/workflow/plan.ts";
-import { type AtlasFlags, withAtlas } from "../atlas/query.ts";
+import { type AtlasFlags, type Here, withAtlas } from "../atlas/query.ts";
 import { print, printJson } from "../io.ts";
 
 const ITEMS_SHOWN_MAX = 20;
@@ -68,17 +68,35 @@ function describe({ id, needs, terms, task, items }: Planned, { forEach }: Step)
   ].join("\n");
 }
 
+function sourcesFrom({ service, asking, trees }: Here): Sources {
+  return {
+    ...asking,
+    trees,
+    atlas: { service: async () => service, privacy: async () => asking.privacy },
+    run: () => Promise.reject(new Error("no command runs before the workflow does")),
+  };
+}
+
+/** Refuses a misspelt symbol or folder. Only for a workflow whose steps make nothing that a later one looks up. */
+export function checkClusters({ steps }: Workflow, inputs: Record<string, string>, flags: AtlasFlags): Promise<number> {
+  return withAtlas(flags, async (here) => {
+    if (here.settings.atlas?.enabled === false) return;
+    for (const { forEach } of steps) {
+      if (!forEach?.clusters) continue;
+      await listItems(forEach, { inputs, steps: {} }, sourcesFrom(here)).catch((error) => {
+        // Any other failure is the step's to report, as it may be over by then.
+        if (!(error instanceof Failure) || error.kind === "usage") throw error;
+      });
+    }
+  });
+}
+
 export function showPlan(workflow: Workflow, inputs: Record<string, string>, flags: AtlasFlags): Promise<number> {
-  return withAtlas(flags, async ({ service, asking, trees, bar }) => {
-    const sources: Sources = {
-      ...asking,
-      trees,
-      atlas: { service: async () => service, privacy: async () => asking.privacy },
-      run: () => Promise.reject(new Error("a dry run runs no command")),
-    };
+  return withAtlas(flags, async (here) => {
+    const sources = sourcesFrom(here);
     const steps: Planned[] = [];
     for (const step of workflow.steps) steps.push(await planOf(step, { inputs, steps: {} }, sources));
-    bar.clear();
+    here.bar.clear();
     if (flags.json) return printJson({ name: workflow.name, inputs, steps }, 2);
     print(`The plan for ${workflow.name}, by the files as they are now. Nothing was run.`);
     for (const [index, step] of workflow.steps.entries()) print(`\n${describe(steps[index] as Planned, step)}`);

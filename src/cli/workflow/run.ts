@@ -5,6 +5,7 @@ import { tryLock } from "../../base/lock.ts";
 import { lockPathOf, requireName } from "../../host/catalog.ts";
 import { resumption } from "../../host/workflows.ts";
 import { isGoing } from "../../log/run.ts";
+import { listWorkflows } from "../../team/files/catalog.ts";
 import { bindInputs } from "../../team/files/workflow.ts";
 import { parseInputs } from "../../team/workflow/launch.ts";
 import { print } from "../io.ts";
@@ -45,9 +46,16 @@ export async function runWorkflow(wanted: string, pairs: string[], flags: RunFla
     ...Object.fromEntries(await Promise.all(fromFiles)),
   };
   // Read here too, so that a faulty one leaves no session behind.
-  const workflow = await (await openShelves(flags, flags.dryRun)).read(wanted);
+  const { shelves, read } = await openShelves(flags, flags.dryRun);
+  const workflow = await read(wanted);
   const bound = bindInputs(workflow, inputs);
   if (flags.dryRun) return (await import("./plan.ts")).showPlan(workflow, bound, flags);
+  // In the user's own workflows, an earlier step may make the symbol that a later one looks up.
+  const isShipped = listWorkflows(shelves).some(({ name, origin }) => name === wanted && origin === "shipped");
+  if (isShipped && workflow.steps.some(({ forEach }) => forEach?.clusters)) {
+    const code = await (await import("./plan.ts")).checkClusters(workflow, bound, flags);
+    if (code !== EXIT.done) return code;
+  }
   return runTurn({
     name: flags.name === undefined ? undefined : requireName(flags.name),
     json: flags.json,
