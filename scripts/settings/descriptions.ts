@@ -78,7 +78,7 @@ export const SECTIONS: Section[] = [
       atlas: ["The [code index](atlas.md)"],
       "atlas.enabled": ["Whether sessions use it", "`true`"],
       "atlas.packTokens": ["The most code that a child [starts with](atlas.md#context-packs), or 0 for none", "3,000"],
-      "atlas.embeddings": ["[Where vectors come from](atlas.md#vectors)", "a local model, once fetched"],
+      "atlas.embeddings": ["[Where vectors come from](atlas-ranking.md#vectors)", "a local model, once fetched"],
       "atlas.embeddings.model": ["An ONNX model of the Hugging Face hub, or with `url` a model of that endpoint"],
       "atlas.embeddings.folder": ["A folder with an ONNX model and its `tokenizer.json`"],
       "atlas.embeddings.url": ["An OpenAI-style embeddings endpoint"],
@@ -128,7 +128,7 @@ export const SECTIONS: Section[] = [
       "skills.disabled": ["The names of skills and commands to turn off"],
       memory: ["Whether agents read and keep [notes](memory.md)", "`true`"],
       webhook: [
-        "Told when a [background session](background.md#approvals-and-the-webhook) needs a person or ends a turn. Read only from your own file.",
+        "Told when a [background session](webhook.md) needs a person or ends a turn. Read only from your own file.",
       ],
       "webhook.url": ["Where to POST. `${NAME}` comes from the session's environment."],
       "webhook.headers": ["Sent with each POST. `${NAME}` comes from the session's environment."],

@@ -1,4 +1,4 @@
-/** Every method, with its parameters and result. docs/protocol.md describes them. */
+/** Every method, with its parameters and result. docs/protocol-methods.md lists them. */
 import type { Cursored, ViewEvent } from "./notifications.ts";
 import type {
   Answers,

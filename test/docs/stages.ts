@@ -122,7 +122,7 @@ const STAGES: Record<string, (world: World) => unknown> = {
   },
   "docs/workflows.md": (world) => {
     addProgram(world, "npx", "true");
-    world.write({ "upgrade.yaml": blocksOf("docs/workflows.md", /^yaml$/)[0]!, "STYLE.md": "async functions\n" });
+    world.write({ "upgrade.yaml": blocksOf("docs/workflow-files.md", /^yaml$/)[0]!, "STYLE.md": "async functions\n" });
   },
 };
 
