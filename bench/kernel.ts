@@ -72,15 +72,16 @@ async function isIndexing(pid: number): Promise<boolean> {
   );
 }
 
-/** Its first command reads a file and changes it, which the next child must not see. Given `files`, a second counts them. */
-async function* child(world: World, name: string, path: string, files?: number): Dialogue<Child> {
+/** Its first command reads the file that the child before it changed, and changes another. The last counts them all. */
+async function* child(world: World, number: number, paths: string[]): Dialogue<Child> {
+  const [name, path = "", changed] = [`child${number}`, paths.at(-1 - number), paths.at(-2 - number)];
   const first = yield together(spawn(name), wait(name));
   assert.equal(askerOf(first), name, lastResult(first));
-  const second = yield bash(`echo "bytes=$(wc -c < '${path}')."; echo ${name} >> '${path}'`);
+  const second = yield bash(`echo "bytes=$(wc -c < '${path}')."; echo >> '${changed}'`);
   assert(lastResult(second).includes(`bytes=${fs.statSync(world.path(path)).size}.`), lastResult(second));
-  if (files !== undefined) {
+  if (number === CHILDREN) {
     const counted = yield bash('echo "files=$(git ls-files | wc -l) missing=$(git ls-files --deleted | wc -l)."');
-    assert(lastResult(counted).includes(`files=${files} missing=0.`), lastResult(counted));
+    assert(lastResult(counted).includes(`files=${paths.length} missing=0.`), lastResult(counted));
   }
   assert.equal(askerOf(yield { text: "Done." }), "lead");
   return { requestMs: first.sinceReplyMs, commandMs: first.sinceReplyMs + second.sinceReplyMs };
@@ -102,12 +103,10 @@ async function* session(world: World, paths: string[], pid: () => number): Dialo
   const endPhase = async (phase: string): Promise<void> => {
     if (await isIndexing(pid())) indexing.push(phase);
   };
-  const path = paths.at(-1) ?? "";
   await Bun.sleep(ATLAS_START_MS);
-  const firstChild = yield* child(world, "first", path);
+  const firstChild = yield* child(world, 0, paths);
   const children: Child[] = [];
-  for (let count = 1; count <= CHILDREN; count++)
-    children.push(yield* child(world, `child${count}`, path, count === CHILDREN ? paths.length : undefined));
+  for (let count = 1; count <= CHILDREN; count++) children.push(yield* child(world, count, paths));
   await endPhase("the children");
   const stepMs = yield* steps(0);
   await endPhase("the steps back to back");
@@ -122,15 +121,21 @@ async function measure(world: World): Promise<Figures & { files: number }> {
   assert.equal(status(), "", `Commit or remove the changes in ${world.repo} first.`);
   const dialogue = session(world, paths, () => run.pid);
   let figures: Figures | undefined;
+  let fault: Error | undefined;
   timedModel(world, async (request) => {
-    const { done, value } = await dialogue.next(request);
+    const { done, value } = await dialogue.next(request).catch((error) => {
+      fault ??= error;
+      throw error;
+    });
     if (!done) return value;
     figures ??= value;
     return { text: "Done." };
   });
+  const branches = world.branches();
   const run = launch(world, "exec", "--no-checks", "Measure.");
   await run.output;
-  assert(figures, "The session ended before its script did.");
+  for (const made of world.branches()) if (!branches.includes(made)) world.git("branch", "-D", made);
+  assert(figures, fault ?? "The session ended before its script did.");
   assert.equal((await verifyLog(world))("child.finished"), CHILDREN + 1);
   assert.equal(status(), "");
   return { ...figures, files: paths.length };
