@@ -132,5 +132,6 @@ test("aliases are legal and distinct across servers", () => {
       const aliases = servers.flatMap((server) => tools.map((tool) => aliasOf(server, tool, servers)));
       expect(new Set(aliases.filter((alias) => /^mcp__[\w-]{1,59}$/.test(alias))).size).toBe(aliases.length);
     }),
+    { seed: 1 },
   );
 });

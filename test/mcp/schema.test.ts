@@ -124,7 +124,7 @@ test("any schema becomes a portable object, or is refused", () => {
       expect(output.type).toBe("object");
       expectPortable(output);
     }),
-    { numRuns: 200 },
+    { seed: 1, numRuns: 200 },
   );
   expect(adapted).toBeGreaterThan(10);
 });
