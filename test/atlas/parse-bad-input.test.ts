@@ -87,6 +87,19 @@ test("it gives up on a text that is too large", async () => {
   expect(await parseFile("a;".repeat(SOURCE_CHARS_MAX / 2 + 1), "javascript")).toBeUndefined();
 });
 
+test.each(['R"(/*\n[::>n]if*/', '[e[s"n//"e e#e)f`~u/R"'])(
+  "it gives up at once on %j, which error recovery never gets past",
+  async (text) => {
+    const before = process.cpuUsage();
+    expect(await withTree(text, "tsx", 20_000, () => {})).toBe(false);
+    expect(process.cpuUsage(before).user / 1000).toBeLessThan(10_000);
+  },
+);
+
+test("a long chain that is closed all at once is no stall", async () => {
+  expect(await names(`const a = ${"!".repeat(50_000)}1`, "tsx")).toEqual(["a"]);
+});
+
 test("parsing goes on after a timeout and after a trap", async () => {
   expect(await withTree("a;".repeat(50_000), "javascript", 0, () => {})).toBe(false);
   expect(await names("function f() {}", "javascript")).toEqual(["f"]);

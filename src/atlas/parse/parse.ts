@@ -39,7 +39,7 @@ function sourceOf(out: Outliner, language: Language): string {
   return language === "rust" ? unwrapMacros(out.text) : out.text;
 }
 
-/** Undefined when the text is too large, takes too long or breaks the parser. Syntax errors are not a reason. */
+/** Undefined when the text is too large, takes too long, or stalls or breaks the parser. Syntax errors alone are no reason. */
 export async function parseFile(text: string, language: Language): Promise<Outline | undefined> {
   if (text.length > TEXT_CHARS_MAX) return undefined;
   const out = new Outliner(text);

@@ -20,6 +20,9 @@ export type Node = TreeSitter.Node;
 // The C++ grammar reads C as well, once c/skeleton.ts has been over it.
 const grammars: Record<Language, string> = { typescript, tsx, javascript, python, go, rust, java, c: cpp, cpp };
 
+/** The parser reports every hundred steps. Closing all that is open, at the end of a text, takes a few for each character. */
+const STALLED_REPORTS = { base: 200, perChar: 0.1 };
+
 interface Runtime {
   api: Promise<typeof TreeSitter>;
   parsers: Map<string, Promise<TreeSitter.Parser>>;
@@ -57,7 +60,19 @@ function budget(cpuMsMax: number): () => boolean {
   };
 }
 
-/** Lends `visit` the tree. False when parsing ran out of time or broke; it rejects only if a grammar cannot be loaded. */
+/** Error recovery can go round in circles for ever, on a text of a few characters. */
+function stall(source: string): (offset: number) => boolean {
+  const reportsMax = STALLED_REPORTS.base + STALLED_REPORTS.perChar * source.length;
+  let furthest = -1;
+  let reports = 0;
+  return (offset) => {
+    reports = offset > furthest ? 0 : reports + 1;
+    furthest = Math.max(furthest, offset);
+    return reports > reportsMax;
+  };
+}
+
+/** Lends `visit` the tree. False when parsing stalled, ran out of time or broke; it rejects only if a grammar cannot be loaded. */
 export async function withTree(
   source: string,
   language: Language,
@@ -71,8 +86,11 @@ export async function withTree(
   runtime.parsers.set(grammar, loading);
   const parser = await loading;
   if (runtime !== current) return withTree(source, language, cpuMsMax, visit);
+  const [isStalled, isSpent] = [stall(source), budget(cpuMsMax)];
   try {
-    const tree = parser.parse(source, null, { progressCallback: budget(cpuMsMax) });
+    const tree = parser.parse(source, null, {
+      progressCallback: ({ currentOffset }) => isStalled(currentOffset) || isSpent(),
+    });
     if (tree) {
       visit(tree.rootNode);
       tree.delete();
