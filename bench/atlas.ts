@@ -6,7 +6,7 @@
 import * as fs from "node:fs";
 import { join } from "node:path";
 import { rgPath } from "@vscode/ripgrep";
-import { withAtlas } from "../src/cli/atlas/query.ts";
+import { withAtlas } from "../src/cli/atlas/open.ts";
 
 const DIVISI = join(import.meta.dir, "../dist/divisi");
 const TICKS_PER_SECOND = 100;

@@ -5,7 +5,7 @@ import { Failure } from "../../base/errors.ts";
 import { formatDuration, plural } from "../../base/text.ts";
 import { inform, isTerminal, print, printJson, STDERR, write } from "../io.ts";
 import { userFolders } from "../locate.ts";
-import { type AtlasFlags, type Here, withAtlas } from "./query.ts";
+import { type AtlasFlags, type Here, withAtlas } from "./open.ts";
 
 interface IndexFlags extends AtlasFlags {
   embeddings?: boolean;

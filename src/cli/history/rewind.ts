@@ -1,15 +1,12 @@
 import { EXIT, Failure } from "../../base/errors.ts";
-import { tryLock } from "../../base/lock.ts";
 import { listOf } from "../../base/text.ts";
-import { lockPathOf, newSessionId, placeOf, saveSummary } from "../../host/catalog.ts";
-import { fork } from "../../host/fork.ts";
 import { planRewind, type RewindPlan, rewind } from "../../host/rewind.ts";
-import { pointNamed, readTimeline } from "../../host/timeline.ts";
+import { readTimeline } from "../../host/timeline.ts";
 import type { LogPlace } from "../../log/record.ts";
 import type { Event } from "../../log/schema.ts";
 import type { Change } from "../../workspace/workspace.ts";
-import { inform, print, printJson } from "../io.ts";
-import { sessionNamed, userFolders } from "../locate.ts";
+import { print, printJson } from "../io.ts";
+import { sessionNamed } from "../locate.ts";
 import { withSession } from "../session/open.ts";
 import { localTime } from "../view/events.ts";
 
@@ -97,28 +94,4 @@ export async function rewindCommand(
     }
     return EXIT.done;
   });
-}
-
-export async function forkCommand(
-  wanted: string | undefined,
-  { at, worktree = false }: { at?: string; worktree?: boolean },
-): Promise<number> {
-  const source = sessionNamed(wanted);
-  const point = at === undefined ? undefined : pointNamed(readTimeline(source.place), at);
-  const id = newSessionId();
-  const target = placeOf(userFolders(), id);
-  const lock = tryLock(lockPathOf(userFolders(), id));
-  try {
-    const state = await fork(source.place, target, { id, time: Date.now(), point, worktree });
-    saveSummary(target, state);
-    print(id);
-    const files =
-      worktree || state.setup?.worktree
-        ? "It has a worktree with the files of that moment."
-        : "It shares your folder, whose files stay as they are.";
-    inform(`Forked from ${source.id} at record ${state.seq}. ${files} Go on with: divisi exec --resume ${id} PROMPT`);
-    return EXIT.done;
-  } finally {
-    lock?.release();
-  }
 }

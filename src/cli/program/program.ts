@@ -139,7 +139,7 @@ function addHistoryCommands(program: Command, run: Run): void {
   onSession("fork", "start a new session from a safe point of another, and print its id")
     .option("--at <point>", "a point from rewind --list (default: the end)")
     .option("-w, --worktree", "give the fork a worktree with the files of that moment")
-    .action((id, flags) => run(async () => (await import("../history/rewind.ts")).forkCommand(id, flags)));
+    .action((id, flags) => run(async () => (await import("../history/fork.ts")).forkCommand(id, flags)));
   onSession("export", "write a session as Markdown or as one HTML page")
     .addOption(
       new Option("--format <format>", "default: by the output's extension, else markdown").choices([

@@ -5,7 +5,7 @@ import type { Step, Workflow } from "../../log/job-schema.ts";
 import { renderText, type Scope } from "../../team/template.ts";
 import { listItems, type Sources } from "../../team/workflow/for-each.ts";
 import { reasonToSkip } from "../../team/workflow/plan.ts";
-import { type AtlasFlags, type Here, withAtlas } from "../atlas/query.ts";
+import { type AtlasFlags, type Here, withAtlas } from "../atlas/open.ts";
 import { print, printJson } from "../io.ts";
 
 const ITEMS_SHOWN_MAX = 20;
