@@ -10,7 +10,7 @@ import { encodeChat } from "./chat/body.ts";
 import { readChat } from "./chat/stream.ts";
 import { baseUrlOf, type ModelChoice } from "./select.ts";
 import type { Transport } from "./transport.ts";
-import { driverOptions, type Tuning } from "./tuning.ts";
+import { driverOptions, type LibraryWire, type Tuning } from "./tuning.ts";
 
 type Body = Record<string, unknown>;
 type Send<Reply> = (url: string, init: RequestInit) => Promise<Reply>;
@@ -59,7 +59,7 @@ export async function openStream(exchange: Exchange): Promise<AsyncIterable<Lang
   const { wire = "chat", provider } = choice;
   if (wire !== "chat") {
     const driver = await loadDriver(choice, wire, credentials, transport.fetch);
-    return (await driver.doStream({ ...driverOptions(choice, request, tuning), abortSignal: signal })).stream;
+    return (await driver.doStream({ ...driverOptions(choice, wire, request, tuning), abortSignal: signal })).stream;
   }
   const base = baseUrlOf(choice).replace(/\/$/, "") + (provider === "vertex" ? "/endpoints/openapi" : "");
   const headers = {
@@ -73,7 +73,7 @@ export async function openStream(exchange: Exchange): Promise<AsyncIterable<Lang
 
 async function loadDriver(
   choice: ModelChoice,
-  wire: Exclude<NonNullable<ModelChoice["wire"]>, "chat">,
+  wire: LibraryWire,
   credentials: Credentials,
   send: typeof fetch,
 ): Promise<LanguageModelV3> {

@@ -3,6 +3,7 @@ import type { LanguageModelV3CallOptions, SharedV3ProviderOptions } from "@ai-sd
 import type { ModelRequest } from "../log/messages.ts";
 import type { Effort } from "./model.ts";
 import { toPrompt, toTool } from "./prompt.ts";
+import type { Wire } from "./providers.ts";
 import type { ModelChoice } from "./select.ts";
 
 export interface Tuning {
@@ -15,27 +16,35 @@ export interface Tuning {
   fillsReasoning?: boolean;
   /** The server rejects a request for token counts. */
   omitsUsage?: boolean;
+  /** The server refused an image. A model that is known to lack vision gets none in the first place: see `withoutImages`. */
   omitsImages?: boolean;
 }
+
+/** The formats that go through a library. */
+export type LibraryWire = Exclude<Wire, "chat">;
 
 type Options = SharedV3ProviderOptions[string];
 
 const CACHED = { cacheControl: { type: "ephemeral" } };
 
-function breakpointOf({ wire, id }: ModelChoice): SharedV3ProviderOptions | undefined {
+function breakpointOf({ id }: ModelChoice, wire: LibraryWire): SharedV3ProviderOptions | undefined {
   if (wire === "messages") return { anthropic: CACHED };
   // Bedrock's other models reject one.
   const takesOne = wire === "converse" && /claude-(?!3-(haiku|sonnet|opus|5-sonnet))|amazon\.nova/.test(id);
   return takesOne ? { bedrock: { cachePoint: { type: "default" } } } : undefined;
 }
 
-export function driverOptions(choice: ModelChoice, request: ModelRequest, tuning: Tuning): LanguageModelV3CallOptions {
-  const { wire = "chat", provider } = choice;
+export function driverOptions(
+  choice: ModelChoice,
+  wire: LibraryWire,
+  request: ModelRequest,
+  tuning: Tuning,
+): LanguageModelV3CallOptions {
   const prompt = toPrompt(request.messages, tuning.sendsReasoning ? choice.name : undefined, tuning.omitsImages);
-  const breakpoint = breakpointOf(choice);
+  const breakpoint = breakpointOf(choice, wire);
   const newest = prompt.at(-1);
   // Only Anthropic's own API is sure to move the last breakpoint along by itself.
-  if (newest && breakpoint && provider !== "anthropic") newest.providerOptions = breakpoint;
+  if (newest && breakpoint && choice.provider !== "anthropic") newest.providerOptions = breakpoint;
   if (/\S/.test(request.system)) {
     // This breakpoint lets a new child, or a compacted conversation, reuse the cached tools and system prompt.
     prompt.unshift({ role: "system", content: request.system.toWellFormed(), providerOptions: breakpoint });
@@ -46,12 +55,16 @@ export function driverOptions(choice: ModelChoice, request: ModelRequest, tuning
     prompt,
     tools: request.tools.length > 0 ? request.tools.map((tool) => ({ ...toTool(tool), strict })) : undefined,
     maxOutputTokens: tuning.outputTokens,
-    providerOptions: providerOptions(choice, tuning),
+    providerOptions: providerOptions(choice, wire, tuning),
   };
 }
 
-function providerOptions(choice: ModelChoice, { effort, cacheKey }: Tuning): SharedV3ProviderOptions {
-  const { provider, wire = "chat", id, extraBody, reasoning } = choice;
+function providerOptions(
+  choice: ModelChoice,
+  wire: LibraryWire,
+  { effort, cacheKey }: Tuning,
+): SharedV3ProviderOptions {
+  const { provider, id, extraBody, reasoning } = choice;
   switch (wire) {
     case "messages": {
       const isOwn = provider === "anthropic";
@@ -74,8 +87,6 @@ function providerOptions(choice: ModelChoice, { effort, cacheKey }: Tuning): Sha
       const reasoningConfig = thinksAdaptively(id) ? { ...ADAPTIVE, maxReasoningEffort: effort } : level;
       return { bedrock: { reasoningConfig, additionalModelRequestFields: extraBody as Options } };
     }
-    case "chat":
-      return {};
   }
 }
 
