@@ -1,5 +1,6 @@
 /** The YAML at the top of a Markdown file, as people write it. It loads `yaml`, so import it only on need. */
 import { Failure } from "../base/errors.ts";
+import { isObject } from "../base/json.ts";
 import { nearest } from "../base/near.ts";
 import { YamlFile } from "./yaml-file.ts";
 
@@ -60,4 +61,21 @@ export function splitFrontMatter(file: string, lines: string[], dialect: Dialect
       .join("\n")
       .trim(),
   };
+}
+
+/** The keys as written. How strictly they are read is up to each kind of file. */
+export class FrontMatter {
+  protected readonly yaml: YamlFile;
+  protected readonly written: Record<string, unknown>;
+
+  constructor(yaml: YamlFile) {
+    this.yaml = yaml;
+    const value = yaml.value ?? {};
+    if (!isObject(value)) throw this.fault("", "the front matter is not a set of keys. Write each as KEY: VALUE");
+    this.written = value;
+  }
+
+  fault(key: string, problem: string): Failure {
+    return new Failure("usage", this.yaml.say([key], problem));
+  }
 }

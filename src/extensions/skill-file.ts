@@ -1,10 +1,9 @@
 /** Reads one SKILL.md, or one command. It loads `yaml`, so import it only on need. */
-import { Failure } from "../base/errors.ts";
 import { isObject } from "../base/json.ts";
 import { nearest, squash } from "../base/near.ts";
 import { invocationIn } from "../base/slash.ts";
 import { oneLine, printable } from "../base/text.ts";
-import { fencesOf, splitFrontMatter } from "./front-matter.ts";
+import { FrontMatter, fencesOf, splitFrontMatter } from "./front-matter.ts";
 import type { Skill } from "./library.ts";
 import type { Found } from "./skill-folders.ts";
 import { linesOf, YamlFile } from "./yaml-file.ts";
@@ -21,22 +20,18 @@ const KEYS = [...PROSE_KEYS, "arguments", "metadata", "user-invocable", HIDING_K
 const isName = (name: string): boolean => invocationIn(`/${name}`)?.name === name;
 const shown = (text: string, charsMax: number): string => printable(oneLine(text, charsMax));
 
-class Keys {
-  readonly #yaml: YamlFile;
+/** Lenient, since skills are written for other agents too. */
+class SkillKeys extends FrontMatter {
   readonly #values: Map<string, unknown>;
 
   constructor(yaml: YamlFile) {
-    this.#yaml = yaml;
-    const value = yaml.value ?? {};
-    if (!isObject(value)) throw this.fault("", "the front matter is not a set of keys. Write each as KEY: VALUE");
+    super(yaml);
     // Ignoring this slip would offer the model what its author meant to keep from it.
-    const slip = Object.keys(value).find((key) => squash(key) !== squash(HIDING_KEY) && nearest(key, [HIDING_KEY]));
+    const slip = Object.keys(this.written).find(
+      (key) => squash(key) !== squash(HIDING_KEY) && nearest(key, [HIDING_KEY]),
+    );
     if (slip) throw this.fault(slip, `"${slip}" is not a key. Did you mean "${HIDING_KEY}"?`);
-    this.#values = new Map(Object.entries(value).map(([key, each]) => [squash(key), each]));
-  }
-
-  fault(key: string, problem: string): Failure {
-    return new Failure("usage", this.#yaml.say([key], problem));
+    this.#values = new Map(Object.entries(this.written).map(([key, each]) => [squash(key), each]));
   }
 
   get(key: string): unknown {
@@ -52,11 +47,11 @@ class Keys {
   flag(key: string): boolean | undefined {
     const value = this.text(key);
     if (/^(true|yes|on|1|false|no|off|0|)$/i.test(value)) return value ? /^(true|yes|on|1)$/i.test(value) : undefined;
-    throw this.fault(key, `"${key}" is ${this.#yaml.excerpt([key])}. Write true or false`);
+    throw this.fault(key, `"${key}" is ${this.yaml.excerpt([key])}. Write true or false`);
   }
 }
 
-function nameOf({ shelf, name: placed }: Found, keys: Keys): string {
+function nameOf({ shelf, name: placed }: Found, keys: SkillKeys): string {
   // Some published skills have a title for a name, and some folders a version or a branch in theirs.
   const given = shelf.kind === "skill" ? keys.text("name").toLowerCase() : "";
   const name = given.length <= NAME_CHARS_MAX && isName(given) ? given : placed.toLowerCase().replace(/\s+/g, "-");
@@ -72,7 +67,7 @@ export function readSkill(found: Found, bytes: Buffer, folder: string): Skill {
     kind === "command" && !fencesOf(lines).isOpened
       ? { yaml: new YamlFile(file, []), body: lines.join("\n").trim() }
       : splitFrontMatter(file, lines, { noun: kind, keys: KEYS, prose: PROSE_KEYS });
-  const keys = new Keys(yaml);
+  const keys = new SkillKeys(yaml);
   const forModel = kind === "skill" && !keys.flag(HIDING_KEY);
   const description = `${keys.text("description")} ${keys.text("when_to_use")}`.trim();
   if (forModel && !description)

@@ -1,10 +1,9 @@
 /** Reads one role: Markdown with YAML front matter. What could widen access is a fault, and the rest a warning. */
 import { parse } from "node:path";
 import { Failure } from "../../base/errors.ts";
-import { isObject } from "../../base/json.ts";
 import { nearest, squash, suggest } from "../../base/near.ts";
 import { listOf, oneLine } from "../../base/text.ts";
-import { fencesOf, splitFrontMatter } from "../../extensions/front-matter.ts";
+import { FrontMatter, fencesOf, splitFrontMatter } from "../../extensions/front-matter.ts";
 import { linesOf, type YamlFile } from "../../extensions/yaml-file.ts";
 import { CHILD_TOOLS, TOOL_NAMES, toolsCalled } from "./role-tools.ts";
 import type { Reading, RoleFile } from "./roles.ts";
@@ -29,16 +28,13 @@ const ABOUT_ACCESS = /tool|read|only|write|permi|allow|deny|sandbox/i;
 
 export const roleName = (text: string): string => text.trim().toLowerCase().replace(/\s+/g, "-");
 
-class FrontMatter {
+class RoleKeys extends FrontMatter {
   readonly warnings: string[] = [];
-  readonly #yaml: YamlFile;
   readonly #values = new Map<string, unknown>();
 
   constructor(yaml: YamlFile) {
-    this.#yaml = yaml;
-    const value = yaml.value ?? {};
-    if (!isObject(value)) throw this.fault("", "the front matter is not a set of keys. Write each as KEY: VALUE");
-    for (const [written, each] of Object.entries(value)) {
+    super(yaml);
+    for (const [written, each] of Object.entries(this.written)) {
       const key = KEYS.find((known) => squash(known) === squash(written));
       if (key && this.#values.has(key)) throw this.fault(written, `"${key}" is given twice. Remove one`);
       if (key) this.#values.set(key, each);
@@ -46,12 +42,8 @@ class FrontMatter {
     }
   }
 
-  fault(key: string, problem: string): Failure {
-    return new Failure("usage", this.#yaml.say([key], problem));
-  }
-
   warn(key: string, problem: string): void {
-    this.warnings.push(this.#yaml.say([key], problem));
+    this.warnings.push(this.yaml.say([key], problem));
   }
 
   #unknown(key: string): void {
@@ -70,7 +62,7 @@ class FrontMatter {
   flag(key: string): boolean {
     const value = this.#values.has(key) ? this.#values.get(key) : false;
     if (typeof value === "boolean") return value;
-    throw this.fault(key, `"${key}" is ${this.#yaml.excerpt([key])}. Write true or false, without quotes`);
+    throw this.fault(key, `"${key}" is ${this.yaml.excerpt([key])}. Write true or false, without quotes`);
   }
 
   list(key: string): string[] | undefined {
@@ -85,7 +77,7 @@ class FrontMatter {
   }
 }
 
-function toolsOf(front: FrontMatter): string[] | undefined {
+function toolsOf(front: RoleKeys): string[] | undefined {
   let tools: string[] | undefined;
   for (const key of ["tools", "allowedTools"]) {
     const names = front.list(key);
@@ -109,7 +101,7 @@ function toolsOf(front: FrontMatter): string[] | undefined {
   return tools;
 }
 
-function modelOf(front: FrontMatter): string | undefined {
+function modelOf(front: RoleKeys): string | undefined {
   const model = front.text("model");
   if (model === undefined || model.toLowerCase() === "inherit") return undefined;
   if (/^[^\s/]+\/\S+$/.test(model)) return model;
@@ -120,7 +112,7 @@ function modelOf(front: FrontMatter): string | undefined {
   return undefined;
 }
 
-function effortOf(front: FrontMatter): RoleFile["effort"] {
+function effortOf(front: RoleKeys): RoleFile["effort"] {
   const effort = front.text("effort")?.toLowerCase();
   if (effort === "low" || effort === "medium" || effort === "high") return effort;
   // Claude Code's two highest.
@@ -130,7 +122,7 @@ function effortOf(front: FrontMatter): RoleFile["effort"] {
   return undefined;
 }
 
-function roleOf(file: string, front: FrontMatter, body: string): RoleFile {
+function roleOf(file: string, front: RoleKeys, body: string): RoleFile {
   const name = roleName(front.text("name") ?? parse(file).name);
   if (!/^\p{L}[\p{L}\p{N}._-]{0,63}$/u.test(name))
     throw front.fault(
@@ -169,7 +161,7 @@ export function readRole(file: string, bytes: Buffer): Reading {
       keys: KEYS,
       prose: ["description", "prompt"],
     });
-    const front = new FrontMatter(yaml);
+    const front = new RoleKeys(yaml);
     const role = roleOf(file, front, body);
     return { name: role.name, file, role, warnings: front.warnings };
   } catch (error) {
