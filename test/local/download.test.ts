@@ -14,7 +14,7 @@ function withHub(paths = ["tiny-Q8_0.gguf", "tiny-Q4_K_M.gguf", "mmproj-tiny-Q4_
   const made = rig();
   const bytes = gguf();
   const seen = { hub: [] as (string | null)[], store: [] as (string | null)[], ranges: [] as (string | null)[] };
-  const behaviour = { send: (rest: Buffer): BodyInit => new Uint8Array(rest), knowsRanges: true };
+  const behaviour = { send: (rest: Buffer): BodyInit => new Uint8Array(rest), knowsRanges: true, location: "" };
   const store = serve(({ headers }) => {
     seen.store.push(headers.get("authorization"));
     seen.ranges.push(headers.get("range"));
@@ -27,7 +27,7 @@ function withHub(paths = ["tiny-Q8_0.gguf", "tiny-Q4_K_M.gguf", "mmproj-tiny-Q4_
     if (path === "/api/models/acme/Tiny-GGUF/tree/main")
       return Response.json(paths.map((each) => ({ path: each, lfs })));
     return path.startsWith("/acme/Tiny-GGUF/resolve/main/")
-      ? Response.redirect(store)
+      ? Response.redirect(behaviour.location || store)
       : new Response("", { status: 401 });
   });
   const target = join(made.world.home, ".cache/divisi/gguf/acme/Tiny-GGUF/tiny-Q4_K_M.gguf");
@@ -101,4 +101,12 @@ test("a wrong name, a wrong tag and a repository without GGUF each say what to d
   await expect(prepare("local/acme/Other")).rejects.toThrow("Check the name. A gated or private model needs HF_TOKEN");
   await expect(prepare(`${NAME}:Q9`)).rejects.toThrow("with one of Q4_K_M, Q8_0");
   await expect(withHub(["model.safetensors", "../outside.gguf"]).prepare()).rejects.toThrow("has no GGUF model");
+});
+
+test("a mirror without https cannot redirect to a file on this disk", async () => {
+  const { world, bytes, behaviour, prepare, target } = withHub();
+  await Bun.write(join(world.home, "own.gguf"), bytes);
+  behaviour.location = `file://${world.home}/own.gguf`;
+  await expect(prepare()).rejects.toThrow("an address without https");
+  expect(existsSync(target)).toBe(false);
 });

@@ -4,8 +4,8 @@ import { mkdirSync } from "node:fs";
 import { open } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { Failure, isDiskFull } from "../../base/errors.ts";
-import { hubAddress } from "../../base/hub.ts";
-import { isTransient, request, Setback, withRetries } from "../../base/retry.ts";
+import { askHub, hubAddress, unlessSilent } from "../../base/hub.ts";
+import { withRetries } from "../../base/retry.ts";
 import { formatBytes } from "../../base/text.ts";
 import type { Job } from "./install.ts";
 import { OPTIONAL_FILES, TOKENIZER_FILE, WEIGHT_FILES } from "./model.ts";
@@ -13,11 +13,11 @@ import { FETCH_COMMAND, type LocalSource } from "./source.ts";
 
 /** ONNX allows no larger file. */
 const FILE_BYTES_MAX = 2 * 1024 ** 3;
-const SILENCE_MS_MAX = 60_000;
-const REDIRECTS_MAX = 5;
 
 interface Download {
-  url: URL;
+  repo: string;
+  /** From the hub's address. */
+  source: string;
   target: string;
   what: string;
   bytes?: number;
@@ -27,8 +27,8 @@ interface Download {
 export async function downloadModel({ name, pinned }: LocalSource, draft: string, job: Job): Promise<void> {
   const hub = hubAddress(job.env);
   const get = (path: string, pin = {}): Promise<boolean> => {
-    const url = new URL(`${name}/resolve/${pinned?.revision ?? "main"}/${path}`, hub);
-    const file = { url, target: join(draft, path), what: `${name}/${path}`, ...pin };
+    const source = `${name}/resolve/${pinned?.revision ?? "main"}/${path}`;
+    const file = { repo: name, source, target: join(draft, path), what: `${name}/${path}`, ...pin };
     const explain = (cause: string): string =>
       `Could not fetch ${file.what} from ${hub.host}: ${cause}. Check the network or set HF_ENDPOINT, then run \`${FETCH_COMMAND}\`.`;
     mkdirSync(dirname(file.target), { recursive: true });
@@ -51,42 +51,23 @@ export async function downloadModel({ name, pinned }: LocalSource, draft: string
 }
 
 /** False if the hub does not offer the file. */
-async function download(file: Download, job: Job): Promise<boolean> {
-  const stop = new AbortController();
-  const silence = setTimeout(() => stop.abort(new Setback("it stopped answering")), SILENCE_MS_MAX);
+async function download(file: Download, { env, signal, onProgress }: Job): Promise<boolean> {
+  const { repo, source: path, what } = file;
   try {
-    const response = await follow(file.url, { ...job, signal: AbortSignal.any([job.signal, stop.signal]) });
-    if (isTransient(response.status)) throw new Setback(`it answered ${response.status}`, response.headers);
-    if (response.status !== 200) return false;
-    const total = file.bytes ?? (Number(response.headers.get("content-length")) || undefined);
-    await save(response, file, (done) => {
-      silence.refresh();
-      job.onProgress(file.what, done, total);
+    return await unlessSilent(signal, async (signal, onHeard) => {
+      const { response } = await askHub({ repo, path, env, signal, headers: { "accept-encoding": "identity" } });
+      if (response.status !== 200) return false;
+      const total = file.bytes ?? (Number(response.headers.get("content-length")) || undefined);
+      await save(response, file, (done) => {
+        onHeard();
+        onProgress(what, done, total);
+      });
+      return true;
     });
-    return true;
   } catch (error) {
     if (!isDiskFull(error)) throw error;
-    throw new Failure("failed", `The disk has no room for ${file.what}. Free some, then run \`${FETCH_COMMAND}\`.`);
-  } finally {
-    clearTimeout(silence);
-    stop.abort();
+    throw new Failure("failed", `The disk has no room for ${what}. Free some, then run \`${FETCH_COMMAND}\`.`);
   }
-}
-
-/** The hub keeps large files on other hosts, each of which may need another proxy. */
-async function follow(start: URL, { env, signal }: Job): Promise<Response> {
-  let url = start;
-  for (let redirects = 0; redirects <= REDIRECTS_MAX; redirects++) {
-    const response = await request(url, { signal, headers: { "accept-encoding": "identity" } }, env);
-    const location = response.headers.get("location");
-    if (!location || response.status < 300 || response.status >= 400) return response;
-    await response.body?.cancel();
-    const next = new URL(location, url);
-    if (next.protocol !== "https:" && next.protocol !== url.protocol)
-      throw new Failure("failed", `${url.host} redirects to an address that is not https. Check HF_ENDPOINT.`);
-    url = next;
-  }
-  throw new Failure("failed", `${start.host} redirects more than ${REDIRECTS_MAX} times. Check HF_ENDPOINT.`);
 }
 
 async function save({ body }: Response, file: Download, onBytes: (done: number) => void): Promise<void> {

@@ -3,15 +3,14 @@ import * as fs from "node:fs";
 import { open } from "node:fs/promises";
 import { basename, dirname } from "node:path";
 import { syncPath } from "../../base/atomic-file.ts";
-import { systemClock } from "../../base/clock.ts";
 import { Failure, isDiskFull } from "../../base/errors.ts";
 import { digestFile } from "../../base/hash.ts";
-import { type Lock, tryLock } from "../../base/lock.ts";
+import { unlessSilent } from "../../base/hub.ts";
+import { type Lock, waitForLock } from "../../base/lock.ts";
 import { Setback, withRetries } from "../../base/retry.ts";
 import { formatBytes } from "../../base/text.ts";
 import { type Errand, fromHub, type HubFile } from "./hub.ts";
 
-const SILENCE_MS_MAX = 60_000;
 const RESUMPTIONS_MAX = 50;
 const REPORT_EVERY_MS = 30_000;
 const LOCK_POLL_MS = 250;
@@ -34,26 +33,26 @@ function progressOf({ path, bytes }: HubFile, { report }: Errand): (done: number
 /** Returns if it got further, even when the connection then broke, so that only fruitless tries count as retries. */
 async function extend(file: HubFile, draft: string, errand: Errand, onBytes: (done: number) => void): Promise<void> {
   const had = sizeOf(draft);
-  const stop = new AbortController();
-  const silence = setTimeout(() => stop.abort(new Setback("it stopped sending")), SILENCE_MS_MAX);
   try {
-    const response = await fromHub(
-      file.repo,
-      `${file.repo}/resolve/main/${file.path}`,
-      { env: errand.env, signal: AbortSignal.any([errand.signal, stop.signal]) },
-      { "accept-encoding": "identity", ...(had > 0 && { range: `bytes=${had}-` }) },
-    );
-    // A mirror that knows nothing of ranges sends it all again.
-    let done = response.status === 206 ? had : 0;
-    await using handle = await open(draft, done > 0 ? "a" : "w");
-    for await (const chunk of response.body ?? []) {
-      silence.refresh();
-      await handle.writeFile(chunk);
-      done += chunk.length;
-      if (done > file.bytes) return;
-      onBytes(done);
-    }
-    if (done <= had) throw new Setback("it sent too little");
+    await unlessSilent(errand.signal, async (signal, onHeard) => {
+      const response = await fromHub(
+        file.repo,
+        `${file.repo}/resolve/main/${file.path}`,
+        { env: errand.env, signal },
+        { "accept-encoding": "identity", ...(had > 0 && { range: `bytes=${had}-` }) },
+      );
+      // A mirror that knows nothing of ranges sends it all again.
+      let done = response.status === 206 ? had : 0;
+      await using handle = await open(draft, done > 0 ? "a" : "w");
+      for await (const chunk of response.body ?? []) {
+        onHeard();
+        await handle.writeFile(chunk);
+        done += chunk.length;
+        if (done > file.bytes) return;
+        onBytes(done);
+      }
+      if (done <= had) throw new Setback("it sent too little");
+    });
   } catch (error) {
     if (isDiskFull(error))
       throw new Failure(
@@ -61,9 +60,6 @@ async function extend(file: HubFile, draft: string, errand: Errand, onBytes: (do
         `The disk filled up after ${formatBytes(sizeOf(draft))}. Free some space. ${GOES_ON}`,
       );
     if (errand.signal.aborted || error instanceof Failure || sizeOf(draft) <= had) throw error;
-  } finally {
-    clearTimeout(silence);
-    stop.abort();
   }
 }
 
@@ -84,16 +80,10 @@ async function fill(file: HubFile, draft: string, errand: Errand): Promise<void>
 }
 
 async function ownDownload(target: string, { report, signal }: Errand): Promise<Lock> {
-  const deadline = Date.now() + LOCK_WAIT_MS_MAX;
-  let lock = tryLock(`${target}.lock`);
-  if (!lock) report(`Waiting for another session's download of ${basename(target)}.`);
-  while (!lock) {
-    if (Date.now() > deadline)
-      throw new Failure("inUse", `Another Divisi has been downloading ${target} for hours. Stop it, or let it finish.`);
-    await systemClock.sleep(LOCK_POLL_MS, signal);
-    lock = tryLock(`${target}.lock`);
-  }
-  return lock;
+  const onWait = (): void => report(`Waiting for another session's download of ${basename(target)}.`);
+  const lock = await waitForLock(`${target}.lock`, { waitMs: LOCK_WAIT_MS_MAX, pollMs: LOCK_POLL_MS, signal, onWait });
+  if (lock) return lock;
+  throw new Failure("inUse", `Another Divisi has been downloading ${target} for hours. Stop it, or let it finish.`);
 }
 
 /** `target` comes to exist only when all of it has the hub's checksum. */

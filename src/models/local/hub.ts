@@ -1,11 +1,10 @@
-/** The Hugging Face hub, or the mirror that HF_ENDPOINT names. */
+/** A model's repository on the hub. */
 
 import { Failure } from "../../base/errors.ts";
-import { hubAddress } from "../../base/hub.ts";
+import { askHub, hubAddress } from "../../base/hub.ts";
 import { objectOf } from "../../base/json.ts";
-import { requireReachable } from "../../base/offline.ts";
 import type { Environment } from "../../base/paths.ts";
-import { isTransient, request, Setback, withRetries } from "../../base/retry.ts";
+import { Setback, withRetries } from "../../base/retry.ts";
 import { countOf, objectsOf, readJson } from "./api.ts";
 
 export interface Errand {
@@ -21,40 +20,22 @@ export interface HubFile {
   sha256: string;
 }
 
-const REDIRECTS_MAX = 5;
 const LISTING_MS_MAX = 30_000;
 /** The hub's names become paths on this disk. */
 const SAFE_PATH = /^(\w[\w.+ -]*\/)*\w[\w.+ -]*$/;
 
-/** Large files are kept on other hosts, and the token is for the hub alone. */
 export async function fromHub(
   repo: string,
   path: string,
   { env, signal }: Pick<Errand, "env" | "signal">,
   headers: Record<string, string> = {},
 ): Promise<Response> {
-  const hub = hubAddress(env);
-  const token = env.HF_TOKEN?.trim();
-  let url = new URL(path, hub);
-  for (let hop = 0; hop <= REDIRECTS_MAX; hop++) {
-    requireReachable(url, `${repo}, which is not downloaded yet,`);
-    const login = token && url.origin === hub.origin ? { authorization: `Bearer ${token}` } : undefined;
-    const response = await request(url, { signal, headers: { ...headers, ...login } }, env);
-    if (response.ok) return response;
-    await response.body?.cancel();
-    const { status } = response;
-    const next = status < 400 && URL.parse(response.headers.get("location") ?? "", url.href);
-    if (isTransient(status)) throw new Setback(`it answered ${status}`, response.headers);
-    if (!next)
-      throw new Failure(
-        "configuration",
-        `${url.host} answered ${status} for ${repo}. Check the name. A gated or private model needs HF_TOKEN.`,
-      );
-    if (next.protocol !== "https:" && next.origin !== url.origin && hub.protocol === "https:")
-      throw new Failure("failed", `${url.host} redirects ${repo} to an address without https. Check HF_ENDPOINT.`);
-    url = next;
-  }
-  throw new Failure("failed", `${hub.host} keeps redirecting the request for ${repo}. Check HF_ENDPOINT.`);
+  const { response, host } = await askHub({ repo, path, env, signal, headers, token: env.HF_TOKEN?.trim() });
+  if (response.ok) return response;
+  throw new Failure(
+    "configuration",
+    `${host} answered ${response.status} for ${repo}. Check the name. A gated or private model needs HF_TOKEN.`,
+  );
 }
 
 /** Those of a repository's files that come with a checksum, as all large ones do. */
