@@ -55,7 +55,7 @@ export class History {
   private constructor(commits: Commit[]) {
     this.#commits = commits;
     for (const [at, { terms }] of commits.entries())
-      for (const term of terms) (this.#byTerm.get(term) ?? this.#byTerm.set(term, []).get(term))?.push(at);
+      for (const term of terms) this.#byTerm.getOrInsert(term, []).push(at);
   }
 
   /** Each commit is read once, and kept in the index. */

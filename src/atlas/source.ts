@@ -1,4 +1,5 @@
 /** One indexed file, cut into chunks along its syntax. */
+import { countUpTo, lineStartsOf } from "./offsets.ts";
 import type { Definition, Outline } from "./outline.ts";
 import { identifiers } from "./terms.ts";
 
@@ -13,16 +14,6 @@ const CHUNK_LINES_MAX = 80;
 const TEXT_LINES_MIN = 12;
 const TEXT_LINES_MAX = 40;
 
-function lastAtOrBefore(count: number, valueAt: (index: number) => number, wanted: number): number {
-  let [low, high] = [-1, count - 1];
-  while (low < high) {
-    const middle = (low + high + 1) >> 1;
-    if (valueAt(middle) <= wanted) low = middle;
-    else high = middle - 1;
-  }
-  return low;
-}
-
 export const fullName = ({ owner, name }: Definition): string => (owner ? `${owner}.${name}` : name);
 
 export class Source {
@@ -30,6 +21,7 @@ export class Source {
   readonly outline: Outline;
   #starts: number[] | undefined;
   #chunks: Chunk[] | undefined;
+  #chunkStarts: number[] | undefined;
 
   constructor({ text, outline }: { text: string; outline: Outline }) {
     this.text = text;
@@ -37,12 +29,9 @@ export class Source {
   }
 
   get #lineStarts(): number[] {
-    if (this.#starts) return this.#starts;
-    const starts = [0];
-    for (let at = this.text.indexOf("\n"); at >= 0 && at + 1 < this.text.length; at = this.text.indexOf("\n", at + 1))
-      starts.push(at + 1);
-    this.#starts = starts;
-    return starts;
+    // A closing newline begins no line.
+    this.#starts ??= lineStartsOf(this.text.slice(0, -1));
+    return this.#starts;
   }
 
   get lineCount(): number {
@@ -54,8 +43,7 @@ export class Source {
   }
 
   lineAt(offset: number): number {
-    const starts = this.#lineStarts;
-    return lastAtOrBefore(starts.length, (index) => starts[index] ?? 0, offset) + 1;
+    return countUpTo(this.#lineStarts, offset);
   }
 
   lines(start: number, end: number): string {
@@ -87,8 +75,8 @@ export class Source {
   }
 
   chunkAt(line: number): Chunk | undefined {
-    const { chunks } = this;
-    return chunks[lastAtOrBefore(chunks.length, (index) => chunks[index]?.start ?? 0, line)];
+    this.#chunkStarts ??= this.chunks.map(({ start }) => start);
+    return this.chunks[countUpTo(this.#chunkStarts, line) - 1];
   }
 
   /** `name` may be Owner.name. */
@@ -99,8 +87,7 @@ export class Source {
   }
 
   #isCode(offset: number): boolean {
-    const { prose } = this.outline;
-    return lastAtOrBefore(prose.length, (index) => prose[index] ?? 0, offset) % 2 !== 0;
+    return countUpTo(this.outline.prose, offset) % 2 === 0;
   }
 
   /** The lines whose code has this identifier, or with `inProse` whose comments or strings do. */

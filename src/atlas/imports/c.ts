@@ -1,7 +1,7 @@
 /** Includes. The compiler's search path is unknown, so the layout has to suggest it. */
 import { folderOf } from "../kinds.ts";
 import type { Import } from "../outline.ts";
-import { ancestry, closeness, type Files, joined, memo } from "./files.ts";
+import { ancestry, closeness, type Files, joined } from "./files.ts";
 
 const standard = new Set(
   (
@@ -35,7 +35,9 @@ export class Includes {
       const beside = joined(folderOf(from), written);
       if (this.files.has(beside)) return [beside];
     }
-    const { byRoot, byServed, others } = memo(this.candidates, written, () => this.candidatesFor(written));
+    const { byRoot, byServed, others } = this.candidates.getOrInsertComputed(written, () =>
+      this.candidatesFor(written),
+    );
     for (const folder of this.folders) {
       const found = byRoot.get(folder) ?? byServed.get(folder);
       if (found && found !== from) return [found];

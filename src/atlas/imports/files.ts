@@ -37,14 +37,6 @@ export function nearest(from: string, candidates: readonly string[]): string | u
   return best;
 }
 
-export function memo<K, V>(table: Map<K, V>, key: K, make: () => V): V {
-  const known = table.get(key);
-  if (known !== undefined || table.has(key)) return known as V;
-  const made = make();
-  table.set(key, made);
-  return made;
-}
-
 export class Files {
   private all?: Set<string>;
   private byName?: Map<string, string[]>;
@@ -82,7 +74,7 @@ export class Files {
 
   /** The paths whose last segments are `suffix`. */
   endingIn(suffix: string): readonly string[] {
-    return memo(this.bySuffix, suffix, () => {
+    return this.bySuffix.getOrInsertComputed(suffix, () => {
       const ending = `/${suffix}`;
       return this.named(baseOf(suffix)).filter((path) => path === suffix || path.endsWith(ending));
     });

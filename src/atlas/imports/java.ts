@@ -1,6 +1,6 @@
 import { baseOf, folderOf } from "../kinds.ts";
 import type { Import } from "../outline.ts";
-import { type Files, memo, nearest } from "./files.ts";
+import { type Files, nearest } from "./files.ts";
 
 export class JavaImports {
   private folders?: Map<string, string[]>;
@@ -22,7 +22,7 @@ export class JavaImports {
   /** A package can be spread over several source roots. */
   private inPackage(path: string): string[] {
     const sources = (paths: readonly string[]): string[] => paths.filter((one) => /\/[^/-]+\.java$/.test(one));
-    return memo(this.packages, path, () => {
+    return this.packages.getOrInsertComputed(path, () => {
       this.folders ??= Map.groupBy(new Set(sources(this.files.paths).map(folderOf)), baseOf);
       const folders = (this.folders.get(baseOf(path)) ?? []).filter((folder) => `/${folder}`.endsWith(`/${path}`));
       const main = folders.filter((folder) => !`/${folder}`.includes("/src/test/"));

@@ -1,8 +1,8 @@
 import { isBuiltin } from "node:module";
-import { parse } from "jsonc-parser";
+import { parse } from "jsonc-parser/lib/esm/main.js";
 import { folderOf } from "../kinds.ts";
 import type { Import } from "../outline.ts";
-import { ancestry, type Files, joined, memo, nearest } from "./files.ts";
+import { ancestry, type Files, joined, nearest } from "./files.ts";
 
 const extensions = [".ts", ".tsx", ".js", ".jsx", ".mts", ".cts", ".mjs", ".cjs", ".d.ts", ".json", ".vue", ".svelte"];
 const sourcesOf: Record<string, string[]> = {
@@ -57,14 +57,14 @@ export class JavaScriptImports {
       const file = /(^|\/)\.{0,2}$/.test(written) ? this.index(base) : this.file(base);
       return [file ?? this.inPackage(joined(base, "package.json"), "")];
     }
-    const { baseUrl, paths } = memo(this.options, folder, () => this.optionsFor(folder));
+    const { baseUrl, paths } = this.options.getOrInsertComputed(folder, () => this.optionsFor(folder));
     const aliases = paths ? mapped(paths.patterns, written).map((to) => joined(baseUrl ?? paths.folder, to)) : [];
     if (baseUrl !== undefined) aliases.push(joined(baseUrl, written));
     return [this.firstFile(aliases) ?? (isBuiltin(written) ? undefined : this.byPackage(from, written))];
   }
 
   private json(path: string): Json {
-    return memo(this.parsed, path, () => {
+    return this.parsed.getOrInsertComputed(path, () => {
       try {
         return object(parse(this.files.read(path) ?? ""));
       } catch {

@@ -1,6 +1,6 @@
 import { baseOf, folderOf } from "../kinds.ts";
 import type { Import } from "../outline.ts";
-import { ancestry, type Files, joined, memo } from "./files.ts";
+import { ancestry, type Files, joined } from "./files.ts";
 
 const forms = ["/__init__.py", ".py", "/__init__.pyi", ".pyi", ".pyx"];
 
@@ -35,7 +35,7 @@ export class PythonImports {
   /** A package's own folder is not on the path: there, `import types` is the standard module and not the sibling. */
   private rootsFor(from: string, path: string): string[] {
     const folder = folderOf(from);
-    const near = memo(this.roots, folder, () =>
+    const near = this.roots.getOrInsertComputed(folder, () =>
       ancestry(folder)
         .filter((above) => !this.isPackage(above))
         .flatMap((above) => [above, joined(above, "src"), joined(above, "lib")])

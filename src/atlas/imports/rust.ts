@@ -1,6 +1,6 @@
 import { baseOf, folderOf } from "../kinds.ts";
 import type { Import } from "../outline.ts";
-import { ancestry, type Files, joined, memo, nearest } from "./files.ts";
+import { ancestry, type Files, joined, nearest } from "./files.ts";
 
 /** A module's file, and the folder that holds its child modules. */
 interface Module {
@@ -33,13 +33,13 @@ export class RustImports {
       const name = setting(manifest, "lib", "name") ?? setting(manifest, "package", "name");
       const root = joined(folderOf(path), setting(manifest, "lib", "path") ?? "src/lib.rs");
       if (!name || !this.files.has(root)) continue;
-      memo(this.crates, name.replaceAll("-", "_"), () => []).push(root);
+      this.crates.getOrInsertComputed(name.replaceAll("-", "_"), () => []).push(root);
       this.roots.add(root);
     }
     // Built without Cargo, a crate goes by its folder's name.
     if (this.files.named("Cargo.toml").length === 0)
       for (const root of this.files.named("lib.rs"))
-        memo(this.crates, baseOf(folderOf(root).replace(/\/src$/, "")), () => []).push(root);
+        this.crates.getOrInsertComputed(baseOf(folderOf(root).replace(/\/src$/, "")), () => []).push(root);
     return this.crates;
   }
 

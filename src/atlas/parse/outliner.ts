@@ -1,5 +1,6 @@
 /** Collects what is found in one file as offsets, and turns those into lines and signatures. */
 import { shorten } from "../../base/text.ts";
+import { countUpTo, lineStartsOf } from "../offsets.ts";
 import type { Definition, Import, Outline } from "../outline.ts";
 import type { Node } from "./runtime.ts";
 
@@ -38,18 +39,6 @@ export function children(node: Node | null | undefined): Node[] {
 
 export function field(node: Node | null | undefined, name: string): Node | null {
   return node?.childForFieldName(name) ?? null;
-}
-
-/** How many of the ascending values are at most `value`. */
-function rank(values: number[], value: number): number {
-  let low = 0;
-  let high = values.length;
-  while (low < high) {
-    const middle = (low + high) >>> 1;
-    if ((values[middle] as number) <= value) low = middle + 1;
-    else high = middle;
-  }
-  return low;
 }
 
 function clip(text: string): string {
@@ -106,16 +95,15 @@ export class Outliner {
   }
 
   finish(): Outline {
-    const starts = [0];
-    for (let at = this.text.indexOf("\n"); at >= 0; at = this.text.indexOf("\n", at + 1)) starts.push(at + 1);
+    const starts = lineStartsOf(this.text);
     this.found.sort((a, b) => a.from - b.from || b.to - a.to);
     const definitions = this.found.map((found): Definition => {
       const definition: Definition = {
         name: clip(found.name),
         kind: found.kind,
-        start: rank(starts, this.withCommentAbove(found.from)),
-        end: rank(starts, this.trimmed(found.nameAt + 1, found.to) - 1),
-        line: rank(starts, found.nameAt),
+        start: countUpTo(starts, this.withCommentAbove(found.from)),
+        end: countUpTo(starts, this.trimmed(found.nameAt + 1, found.to) - 1),
+        line: countUpTo(starts, found.nameAt),
         signature: this.signature(found),
       };
       if (found.owner) definition.owner = clip(found.owner);
@@ -142,7 +130,7 @@ export class Outliner {
 
   private withCommentAbove(from: number): number {
     let start = from;
-    for (let index = rank(this.commentEnds, from) - 1; index >= 0; index--) {
+    for (let index = countUpTo(this.commentEnds, from) - 1; index >= 0; index--) {
       const end = this.commentEnds[index] as number;
       if (start - end > SIGNATURE_CHARS_MAX || !/^[ \t\r]*(\n[ \t]*)?$/.test(this.text.slice(end, start))) break;
       const opening = this.commentStarts[index] as number;
@@ -159,7 +147,7 @@ export class Outliner {
     const to = Math.min(headingTo, headingFrom + HEADING_CHARS_MAX);
     let heading = "";
     let at = headingFrom;
-    for (let index = rank(this.commentEnds, at); (this.commentStarts[index] ?? to) < to; index++) {
+    for (let index = countUpTo(this.commentEnds, at); (this.commentStarts[index] ?? to) < to; index++) {
       heading += `${this.text.slice(at, this.commentStarts[index])} `;
       at = this.commentEnds[index] as number;
     }

@@ -42,8 +42,7 @@ export class Ballot {
 
   /** What everything uses tells nothing. */
   #targetOf(name: string): { paths: string[]; share: number } {
-    let target = this.#targets.get(name);
-    if (!target) {
+    return this.#targets.getOrInsertComputed(name, () => {
       const definers = this.#corpus
         .filesWhere("defined", name, 4 * DEFINERS_MAX)
         .filter((path) => roleOf(path) === "source");
@@ -51,12 +50,9 @@ export class Ballot {
         definers.length > 0 && definers.length <= DEFINERS_MAX
           ? this.#corpus.filesWhere("referenced", name, USERS_MAX).length
           : Infinity;
-      target =
-        users > USERS_MAX
-          ? { paths: [], share: 0 }
-          : { paths: definers, share: 1 / definers.length / Math.sqrt(Math.max(2, users)) };
-      this.#targets.set(name, target);
-    }
-    return target;
+      return users > USERS_MAX
+        ? { paths: [], share: 0 }
+        : { paths: definers, share: 1 / definers.length / Math.sqrt(Math.max(2, users)) };
+    });
   }
 }

@@ -30,22 +30,19 @@ export class Graph {
   }
 
   importsOf(path: string): readonly string[] {
-    let targets = this.#imports.get(path);
-    if (!targets) {
+    return this.#imports.getOrInsertComputed(path, () => {
       const language = languageOf(path);
       const blob = language && this.#corpus.blobOf(path);
       const imports = blob ? this.#corpus.shelf.index.imports(blob.id) : [];
-      targets = language ? [...new Set(imports.flatMap((each) => this.#resolver.resolve(path, language, each)))] : [];
-      this.#imports.set(path, targets);
-    }
-    return targets;
+      return language ? [...new Set(imports.flatMap((each) => this.#resolver.resolve(path, language, each)))] : [];
+    });
   }
 
   importersOf(path: string): readonly string[] {
     if (!this.#importers) {
       const importers = new Map<string, string[]>();
       for (const from of this.#corpus.manifest.keys.keys())
-        for (const to of this.importsOf(from)) (importers.get(to) ?? importers.set(to, []).get(to))?.push(from);
+        for (const to of this.importsOf(from)) importers.getOrInsert(to, []).push(from);
       this.#importers = importers;
     }
     return this.#importers.get(path) ?? [];

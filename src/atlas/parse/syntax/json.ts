@@ -1,5 +1,6 @@
 /** JSON, with comments and trailing commas where a file's readers usually take them. */
 import { type ParseError, parse, printParseErrorCode } from "jsonc-parser/lib/esm/main.js";
+import { tryJson } from "../../../base/json.ts";
 import { problemAt, type Reader, type Verdict } from "./verdict.ts";
 
 const ALWAYS_STRICT = /(^|\/)(package|package-lock|composer)\.json$/;
@@ -18,14 +19,7 @@ const WORDING: Record<string, string> = {
   UnexpectedEndOfString: "a string is never closed",
 };
 
-function parses(text: string): boolean {
-  try {
-    JSON.parse(text);
-    return true;
-  } catch {
-    return false;
-  }
-}
+const parses = (text: string): boolean => tryJson(text) !== undefined;
 
 function read(path: string, text: string, isLenient: boolean): Verdict {
   if (parses(text)) return "valid";
