@@ -14,6 +14,12 @@ const CHUNK_LINES_MAX = 80;
 const TEXT_LINES_MIN = 12;
 const TEXT_LINES_MAX = 40;
 
+export const chunkOf = (definition: Definition): Chunk => ({
+  start: definition.start,
+  end: definition.end,
+  definition,
+});
+
 export const fullName = ({ owner, name }: Definition): string => (owner ? `${owner}.${name}` : name);
 
 export class Source {

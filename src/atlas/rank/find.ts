@@ -1,25 +1,14 @@
-/** Ranks files for a question, and within each its definitions. Cheap evidence picks the candidates, which are then read. */
+/** Ranks files for a question. Cheap evidence picks the candidates, which are then read. */
 
-import { oneLine } from "../../base/text.ts";
 import type { Corpus } from "../corpus.ts";
 import type { History } from "../history.ts";
 import { baseOf, folderOf, roleOf, topicOf } from "../kinds.ts";
-import type { Definition } from "../outline.ts";
-import { type Chunk, fullName } from "../source.ts";
 import type { Similar, Vectors } from "../vectors.ts";
 import { ChunkScorer, type ScoredChunk, scoreFiles } from "./lexical.ts";
 import { type Named, namesIn, type Pointer, pointersIn } from "./mentions.ts";
 import { type Query, readQuery } from "./query.ts";
 import { Ballot, type Voter } from "./references.ts";
 import { FEATURES, type Feature, type Features, SIGNALS, type Signal, WEIGHTS } from "./weights.ts";
-
-export interface Place {
-  start: number;
-  end: number;
-  name?: string;
-  kind: Definition["kind"] | "text";
-  signature: string;
-}
 
 export interface Candidate {
   path: string;
@@ -58,7 +47,7 @@ const EMBEDDED_CHUNKS_PER_FILE = 2;
 /** These are scaled so that the best candidate has 1. */
 const RELATIVE: Feature[] = ["chunk", "chunks", "chunkName", "title", "phrase", "pathWords", "changedAlike"];
 
-const most = (values: Iterable<number>): number =>
+export const most = (values: Iterable<number>): number =>
   Iterator.from(values).reduce((best, value) => Math.max(best, value), 0);
 const best = (scores: Map<string, number>, count: number): string[] =>
   [...scores]
@@ -283,56 +272,4 @@ export async function rank(
   const vectorProblem =
     vectors && !without.includes("vectors") ? await ranker.compareMeaning(vectors, signal) : undefined;
   return { query, candidates: ranker.ranked(), named: ranker.named, pointers: ranker.pointers, vectorProblem };
-}
-
-/** A file's chunks, best first, one for each definition. What the question names outright gains on what merely matches. */
-export function chunksOf(corpus: Corpus, { named, pointers }: Ranking, { path, chunks }: Candidate): ScoredChunk[] {
-  const source = corpus.source(path);
-  if (!source) return [];
-  const top = chunks[0]?.score || 1;
-  const scores = new Map<Definition | Chunk, ScoredChunk>();
-  const raise = (chunk: Chunk | undefined, by: number): void => {
-    const known = chunk && scores.get(chunk.definition ?? chunk);
-    if (chunk)
-      scores.set(chunk.definition ?? chunk, {
-        chunk: known?.chunk ?? chunk,
-        score: (known?.score ?? 0) + by,
-        nameScore: 0,
-      });
-  };
-  const isCode = source.outline.definitions.length > 0;
-  for (const { chunk, score } of chunks)
-    if (!scores.has(chunk.definition ?? chunk)) raise(chunk, (score / top) * (isCode && !chunk.definition ? 0.6 : 1));
-  const strongest = Math.max(0.3, most(named.map(({ weight }) => weight)));
-  const whole = (definition: Definition): Chunk => ({ start: definition.start, end: definition.end, definition });
-  for (const { name, weight } of named.filter(({ paths }) => paths.includes(path)))
-    for (const definition of source.definitionsOf(name))
-      raise(whole(definition), ((definition.kind === "declaration" ? 0.2 : 0.6) * weight) / strongest);
-  for (const { name, line, depth } of pointers.filter((each) => each.path === path)) {
-    // Line numbers are from the reporter's version, so a frame's name is surer.
-    const definitions = name ? source.definitionsOf(name) : [];
-    const [nearest] = definitions.toSorted((a, b) => Math.abs(a.line - (line ?? 0)) - Math.abs(b.line - (line ?? 0)));
-    raise(nearest ? whole(nearest) : line && !name ? source.chunkAt(line) : undefined, 1 / (1 + (depth ?? 0)));
-  }
-  const [first] = source.chunks;
-  return scores.size === 0 && first
-    ? [{ chunk: first, score: 0, nameScore: 0 }]
-    : [...scores.values()].sort((a, b) => b.score - a.score);
-}
-
-export function placeOf(corpus: Corpus, path: string, { start, end, definition }: Chunk): Place {
-  if (definition)
-    return {
-      start: definition.start,
-      end: definition.end,
-      name: fullName(definition),
-      kind: definition.kind,
-      signature: definition.signature,
-    };
-  const heading = corpus
-    .source(path)
-    ?.lines(start, end)
-    .split("\n")
-    .find((line) => /[\p{L}\d]/u.test(line));
-  return { start, end, kind: "text", signature: oneLine(heading ?? "", 120) };
 }

@@ -3,7 +3,8 @@ import { oneLine, plural } from "../../base/text.ts";
 import type { Corpus } from "../corpus.ts";
 import { folderOf, roleOf } from "../kinds.ts";
 import type { Definition } from "../outline.ts";
-import { chunksOf, type Ranking } from "../rank/find.ts";
+import { chunksOf } from "../rank/chunks.ts";
+import type { Ranking } from "../rank/find.ts";
 import { graphOf } from "./graph.ts";
 
 const FOLDERS_SHARE = 0.2;

@@ -2,8 +2,9 @@
 import { oneLine } from "../../base/text.ts";
 import { type Corpus, describeGap, type Located } from "../corpus.ts";
 import { isProse, roleOf } from "../kinds.ts";
-import { chunksOf, type Ranking, rank } from "../rank/find.ts";
-import { type Chunk, fullName } from "../source.ts";
+import { chunksOf } from "../rank/chunks.ts";
+import { type Ranking, rank } from "../rank/find.ts";
+import { type Chunk, chunkOf, fullName } from "../source.ts";
 import { termsIn } from "../terms.ts";
 import { graphOf } from "./graph.ts";
 import { Sought, type Use } from "./uses.ts";
@@ -31,10 +32,7 @@ const CALLERS_PER_SUBJECT = 4;
 /** A file whose score is this far below the best one's is about as likely as any other. */
 const SCORE_GAP_MAX = 6;
 
-const whole = ({ path, definition }: Located): Piece => ({
-  path,
-  chunk: { start: definition.start, end: definition.end, definition },
-});
+const whole = ({ path, definition }: Located): Piece => ({ path, chunk: chunkOf(definition) });
 
 /** Definitions by how likely the task is to be about them. Those that it spells out come first. */
 function subjectsOf(corpus: Corpus, ranking: Ranking): Piece[] {
