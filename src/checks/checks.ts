@@ -3,7 +3,7 @@ import type { Clock } from "../base/clock.ts";
 import { clipMiddle, formatDuration, oneLine, plural } from "../base/text.ts";
 import type { Payload } from "../log/schema.ts";
 import type { CommandResult, RunOptions, Shell } from "../sandbox/shell.ts";
-import type { Finding } from "./failures.ts";
+import type { Finding, Place } from "./failures.ts";
 
 const READ_BYTES_MAX = 2 * 1024 * 1024;
 const LOGGED_CHARS_MAX = 32_000;
@@ -17,7 +17,7 @@ type Outcome = Omit<CheckRun, "ms">;
 
 async function diagnose(
   { ending, output, isRefused, isCut }: CommandResult,
-  place: { root: string; cwd: string },
+  place: Place,
   timeoutMs: number,
 ): Promise<Pick<CheckRun, "fault" | "findings">> {
   if (isRefused) return { fault: "was not allowed to run" };
@@ -33,7 +33,7 @@ async function diagnose(
 
 export async function runCheck(
   shell: Pick<Shell, "run">,
-  place: { root: string; cwd: string },
+  place: Place,
   command: string,
   clock: Clock,
   options: RunOptions,

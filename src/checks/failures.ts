@@ -10,7 +10,7 @@ import { parseCargoTest } from "./failures/rust.ts";
 import { parseCoverage, parseSteps } from "./failures/steps.ts";
 
 export { missingProgram } from "./failures/missing.ts";
-export type { Finding };
+export type { Finding, Place };
 
 const PARSERS = [
   parseDiagnostics,

@@ -1,6 +1,6 @@
 /** Restricts a test command to the tests that a change affects. When in doubt, the whole command is right. */
 import { posix } from "node:path";
-import { isObject } from "../base/json.ts";
+import { objectOf, tryJson } from "../base/json.ts";
 import { quote } from "./detect/project.ts";
 import { readCall } from "./narrow/call.ts";
 import { narrowCargo, narrowGo, narrowMaven } from "./narrow/compiled.ts";
@@ -32,15 +32,6 @@ async function narrowRunner(words: readonly string[], scope: Scope): Promise<Nar
   return narrowJavaScript(program, args, scope);
 }
 
-async function scriptsOf(scope: Scope): Promise<Record<string, unknown>> {
-  try {
-    const { scripts } = JSON.parse(await scope.read("package.json"));
-    return isObject(scripts) ? scripts : {};
-  } catch {
-    return {};
-  }
-}
-
 /** A package manager hands further arguments to the script, so the script must be a single call that takes them. */
 async function narrowScript(words: readonly string[], scope: Scope): Promise<Narrowing | undefined> {
   const match = SCRIPT.exec(words.join(" "));
@@ -48,7 +39,7 @@ async function narrowScript(words: readonly string[], scope: Scope): Promise<Nar
   const isNpm = words[0] === "npm";
   const [word = "", ...args] = words.slice(match[0].split(" ").length - 1);
   const name = isNpm && word === "t" ? "test" : word;
-  const scripts = await scriptsOf(scope);
+  const scripts = objectOf(objectOf(tryJson(await scope.read("package.json"))).scripts);
   const script = scripts[name];
   // All but npm also run a dependency's program by its name.
   if (typeof script !== "string") return isNpm ? "whole" : narrowRunner([name, ...args], scope);

@@ -2,6 +2,8 @@
 import { describe, expect, test } from "bun:test";
 import * as fs from "node:fs";
 import { join } from "node:path";
+import { systemClock } from "../../src/base/clock.ts";
+import { findingsOf, runCheck } from "../../src/checks/checks.ts";
 import { type Finding, missingProgram, parseFailures } from "../../src/checks/failures.ts";
 
 const SAMPLES = join(import.meta.dir, "samples");
@@ -106,11 +108,20 @@ test.each([
   expect(parse(output)).toEqual([]);
 });
 
-test("messages and findings are bounded, and what is left out still counts", () => {
+test("messages are bounded", () => {
   expect(parse(`a.c:1:1: error: ${"x".repeat(4e6)}`)[0]?.message).toHaveLength(300);
-  const many = Array.from({ length: 3000 }, (_, index) => `a.c:1:1: error: no ${index}\n`).join("");
-  expect(parse(many)).toHaveLength(2001);
-  expect(parse(many).at(-1)?.id).not.toBe(parse(many.replace("no 2999", "new")).at(-1)?.id);
+});
+
+test("a run keeps its findings only if it can keep them all", async () => {
+  const findingsAfter = async (count: number) => {
+    const output = Array.from({ length: count }, (_, index) => `a.c:1:1: error: no ${index}\n`).join("");
+    const shell = { run: async () => ({ ending: 1, output }) };
+    const place = { root: "/repo", cwd: "/repo" };
+    const options = { timeoutMs: 1000, signal: new AbortController().signal };
+    return findingsOf(await runCheck(shell, place, "make", systemClock, options));
+  };
+  expect(await findingsAfter(2000)).toHaveLength(2000);
+  expect(await findingsAfter(2001)).toEqual([]);
 });
 
 test("a message that mypy wraps is read whole, and is the same wherever the lines break", () => {

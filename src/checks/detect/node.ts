@@ -1,6 +1,6 @@
 /** The checks of an npm, pnpm, yarn or Bun project. */
 import { fitsWildcard } from "../../base/glob.ts";
-import { isObject } from "../../base/json.ts";
+import { objectOf, tryJson } from "../../base/json.ts";
 import { type Check, KINDS, type Kind, type Project } from "./project.ts";
 
 type Scripts = ReadonlyMap<string, string>;
@@ -35,12 +35,7 @@ const TYPE_CHECKER = /(^|[\s/])(vue-tsc|tsc|tsgo|svelte-check)(\s|$)/;
 const PLAIN_RUNNER = /^(?:(?:npx|pnpm(?: exec)?|yarn) )?((?:vitest|jest|mocha)(?: [\w@=:,./-]+)*)$/;
 
 function manifestOf(project: Project, prefix = ""): Record<string, unknown> {
-  try {
-    const manifest: unknown = JSON.parse(project.read(`${prefix}package.json`) || "{}");
-    return isObject(manifest) ? manifest : {};
-  } catch {
-    return {};
-  }
+  return objectOf(tryJson(project.read(`${prefix}package.json`) || "{}"));
 }
 
 /** A workspace's packages leave the choice to a folder above them. */
@@ -57,7 +52,7 @@ function managerOf(project: Project): Manager {
 }
 
 function scriptsOf({ scripts }: Record<string, unknown>): Scripts {
-  const entries = Object.entries(isObject(scripts) ? scripts : {}).slice(0, SCRIPTS_MAX);
+  const entries = Object.entries(objectOf(scripts)).slice(0, SCRIPTS_MAX);
   return new Map(
     entries.flatMap(([name, text]) => (typeof text === "string" ? [[name, text.slice(0, SCRIPT_CHARS_MAX)]] : [])),
   );
@@ -115,7 +110,7 @@ function lastStepOfTest(scripts: Scripts, others: readonly string[]): { script?:
 }
 
 function needsTsc(project: Project, { dependencies, devDependencies }: Record<string, unknown>): boolean {
-  const isDeclared = [dependencies, devDependencies].some((each) => isObject(each) && "typescript" in each);
+  const isDeclared = [dependencies, devDependencies].some((each) => "typescript" in objectOf(each));
   const config = isDeclared ? project.read("tsconfig.json") : "";
   // A file that only refers to other projects checks nothing without `--build`, which writes.
   return config !== "" && !/"files"\s*:\s*\[\s*\]/.test(config);

@@ -1,5 +1,5 @@
 /** Errors from compilers, type checkers and linters. */
-import type { Report } from "./report.ts";
+import { linesBefore, type Report } from "./report.ts";
 
 /** Forms that fit one line. The groups are the file, the line and the message. */
 const ONE_LINE = [
@@ -50,8 +50,8 @@ function parseOneLiners(report: Report): void {
       if (message === undefined) continue;
       // tsc and pyright give the reason on indented lines below, and Go what it has and wants.
       const below = lines.slice(at + 1, at + 1 + DETAIL_LINES_MAX);
-      const end = below.findIndex((next) => !/^(\t\w|[ \u00a0]{2,6}["'A-Z][^:]*(: |$))/.test(next));
-      const details = /\berror TS| - error: |\.go:/.test(line) ? below.slice(0, end < 0 ? undefined : end) : [];
+      const reasons = linesBefore(below, (next) => !/^(\t\w|[ \u00a0]{2,6}["'A-Z][^:]*(: |$))/.test(next));
+      const details = /\berror TS| - error: |\.go:/.test(line) ? reasons : [];
       report.diagnostic(at, file || undefined, row, [message.replace(" [*]", ""), ...details].join(" "));
       return;
     }

@@ -1,6 +1,6 @@
 /** Failures from Maven: javac, surefire, and any other goal. */
 import { posix } from "node:path";
-import type { Block, Location, Report } from "./report.ts";
+import { type Block, type Location, linesBefore, type Report } from "./report.ts";
 
 const DETAIL_LINES_MAX = 3;
 const GOAL = /^\[ERROR\] Failed to execute goal (?:(\S+) \(\S+\) )?on project ([^\s:]+):(.*)/;
@@ -46,8 +46,7 @@ function parseSurefire(report: Report, goals: readonly Block[]): void {
     if (!match[2]) continue;
     // Surefire 2 writes method(Class).
     const test = match[2].trim().replace(/^([^.(]+)\(([\w$]+\.[\w.$]+)\)$/, "$2.$1");
-    const frames = body.findIndex((line) => line.startsWith("\tat "));
-    const message = body.slice(0, Math.min(frames < 0 ? body.length : frames, DETAIL_LINES_MAX)).join(" ");
+    const message = linesBefore(body.slice(0, DETAIL_LINES_MAX), (line) => line.startsWith("\tat ")).join(" ");
     const folder = folders.get(module) ?? (module ? undefined : folders.values().next().value) ?? ".";
     report.test(at, test, message, locate(report, test, folder, body));
     found++;

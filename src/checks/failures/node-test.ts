@@ -1,5 +1,5 @@
 /** Failures from `node --test`, in either of its default forms, and from other runners that print TAP. */
-import type { Location, Report } from "./report.ts";
+import { type Location, linesBefore, type Report } from "./report.ts";
 import { frameOf, lastError, messageOf } from "./stack.ts";
 
 const FIELD_LINES_MAX = 4;
@@ -38,8 +38,7 @@ function fieldOf(yaml: readonly string[], key: string): string | undefined {
   const value = line.trimStart().slice(key.length + 2);
   if (!/^[|>]-?$/.test(value)) return value.replace(/^(['"`])(.*)\1$/, "$2");
   const below = yaml.slice(at + 1, at + 1 + FIELD_LINES_MAX);
-  const end = below.findIndex((next) => next.search(/\S/) <= line.search(/\S/));
-  return messageOf(below.slice(0, end < 0 ? undefined : end));
+  return messageOf(linesBefore(below, (next) => next.search(/\S/) <= line.search(/\S/)));
 }
 
 export function parseTap(report: Report): void {

@@ -33,7 +33,6 @@ export interface Block {
 
 const LINE_CHARS_MAX = 1_000;
 const MESSAGE_CHARS_MAX = 300;
-const FINDINGS_MAX = 2_000;
 const TAIL_LINES = 20;
 const LIBRARY = /(^|\/)(node_modules|site-packages|dist-packages|vendor|\.venv|\.cargo)\/|^<|^node:/;
 
@@ -146,11 +145,7 @@ export class Report {
   findings(): Finding[] {
     // Totals alone would make any two runs with as many failures look alike.
     if (this.#found.every(({ at }) => at === this.lines.length)) return [];
-    const all = this.#found.toSorted((one, other) => one.at - other.at).map(({ finding }) => finding);
-    if (all.length <= FINDINGS_MAX) return all;
-    const rest = all.splice(FINDINGS_MAX).map(({ id }) => id);
-    const message = plural(rest.length, "more failure");
-    return [...all, { kind: "diagnostic", id: `${message} #${digest(rest.sort().join("\n"), 8)}`, message }];
+    return this.#found.toSorted((one, other) => one.at - other.at).map(({ finding }) => finding);
   }
 
   #add(at: number, kind: Finding["kind"], id: string, text: string, location?: Location, name?: string): void {
@@ -180,6 +175,12 @@ export class Report {
       .replace(/\s+/g, " ")
       .trim();
   }
+}
+
+/** Those before the first that `isEnd`, or all. */
+export function linesBefore(lines: readonly string[], isEnd: (line: string) => boolean): string[] {
+  const end = lines.findIndex(isEnd);
+  return lines.slice(0, end < 0 ? undefined : end);
 }
 
 function fromUrl(url: string): string {

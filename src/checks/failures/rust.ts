@@ -1,5 +1,5 @@
 /** Failures from `cargo test`. The compiler's own errors are diagnostics. */
-import type { Location, Report } from "./report.ts";
+import { type Location, linesBefore, type Report } from "./report.ts";
 
 const MESSAGE_LINES_MAX = 3;
 const TARGET = /^ +(?:Running (?:unittests )?(.+) \(.*\/([^/]+)-[0-9a-f]{16}\)|Doc-tests (\S+))$/;
@@ -9,10 +9,10 @@ function describe(report: Report, body: readonly string[]): { message: string; l
   // Before Rust 1.73 the message came first, in quotes.
   const [, inline, file, row] = /panicked at (?:'(.*)', )?([^:']+):(\d+):\d+:?$/.exec(body[at] ?? "") ?? [];
   const below = body.slice(at + 1, at + 1 + MESSAGE_LINES_MAX);
-  const end = below.findIndex((line) => /^(note: run with|stack backtrace:)/.test(line));
+  const said = linesBefore(below, (line) => /^(note: run with|stack backtrace:)/.test(line));
   const location = report.locate(file, row);
   return {
-    message: inline ?? below.slice(0, end < 0 ? undefined : end).join(" "),
+    message: inline ?? said.join(" "),
     location: location.path ? location : report.frame(body, /^ +at (\.\/[^:]+):(\d+):\d+$/),
   };
 }

@@ -1,5 +1,5 @@
 /** Reads a JavaScript error as the runners print it: a message, perhaps some source, then frames. */
-import type { Location, Report } from "./report.ts";
+import { type Location, linesBefore, type Report } from "./report.ts";
 
 const MESSAGE_LINES_MAX = 4;
 /** Before the file may come "at", vitest's arrow, and a function's name. */
@@ -24,10 +24,7 @@ export function frameOf(report: Report, lines: readonly string[]): Location | un
 
 /** The message with which `lines` begin. */
 export function messageOf(lines: readonly string[]): string {
-  const first = lines.slice(0, MESSAGE_LINES_MAX);
-  const end = first.findIndex((line) => AFTER_MESSAGE.test(line));
-  return first
-    .slice(0, end < 0 ? undefined : end)
+  return linesBefore(lines.slice(0, MESSAGE_LINES_MAX), (line) => AFTER_MESSAGE.test(line))
     .map((line) => line.trim())
     .join(" ");
 }

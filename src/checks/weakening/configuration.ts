@@ -1,6 +1,6 @@
 /** Which files, and which parts of files, decide what the checks do. */
 import { basename } from "node:path";
-import { isObject } from "../../base/json.ts";
+import { isObject, objectOf, tryJson } from "../../base/json.ts";
 
 /** A label and the text that it stands for. Labels come from the patterns here, never freely from a file. */
 type Section = [label: string, text: string];
@@ -39,14 +39,10 @@ function checksAmong(definitions: Map<string, string>, prefix: string): Section[
 }
 
 function packageSections(text: string): Section[] {
-  let manifest: unknown;
-  try {
-    manifest = JSON.parse(text.trim() || "{}");
-  } catch {
-    return [["invalid JSON", text]];
-  }
+  const manifest = tryJson(text.trim() || "{}");
+  if (manifest === undefined) return [["invalid JSON", text]];
   if (!isObject(manifest)) return [];
-  const scripts = Object.entries(isObject(manifest.scripts) ? manifest.scripts : {});
+  const scripts = Object.entries(objectOf(manifest.scripts));
   const runners = Object.entries(manifest).filter(([key]) => RUNNER_KEY.test(key));
   return [
     ...checksAmong(new Map(scripts.map(([name, command]) => [name, JSON.stringify(command)])), "scripts."),
