@@ -99,6 +99,22 @@ describe.skipIf(!hasChromium)("the page's connection", () => {
     await sees(owner, "This link does not work");
   });
 
+  test("the list of links follows a revocation from the command line", async () => {
+    const world = newWorld();
+    world.model(solo("Ready."));
+    const { ownerUrl, watchUrl } = await shared(world, "Begin");
+    const owner = await visit(ownerUrl, "Owner");
+    await button(owner, "People").click();
+    const row = owner.locator(".row", { hasText: "Watcher's link" });
+    const [linkId] = (await row.locator(".muted").innerText()).split(" ");
+    await visit(watchUrl, "Reviewer");
+    await sees(owner, "Reviewer");
+    // Past the pause between two questions, so that the one for this arrival has been answered.
+    await Bun.sleep(2500);
+    await world.ok(["share", "--revoke", linkId!]);
+    await eventually(async () => (await row.count()) === 0);
+  });
+
   test("a page from another version says to reload", async () => {
     const world = newWorld();
     world.model(solo("Ready."));

@@ -66,7 +66,9 @@ export function useQuery<Value>({ subject, terms, version, ask }: Query<Value>):
     };
   }, [subject, ...terms]);
   useEffect(() => {
-    if (current.current?.version !== version) current.current?.refresher.poke();
+    if (!current.current || current.current.version === version) return;
+    current.current.version = version;
+    current.current.refresher.poke();
   }, [version]);
   return answer?.subject === subject ? answer : {};
 }
