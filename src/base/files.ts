@@ -5,6 +5,8 @@ import { unlessMissing } from "./errors.ts";
 /** None for a folder that is missing. */
 export const namesInFolder = (folder: string): string[] => unlessMissing(() => fs.readdirSync(folder)) ?? [];
 
+export const isFile = (path: string): boolean => unlessMissing(() => fs.statSync(path).isFile()) ?? false;
+
 /** For a private file that is only a convenience: a full one loses its older half, and a failure is no error. */
 export function appendBounded(path: string, content: string | Uint8Array, bytesMax: number): void {
   try {

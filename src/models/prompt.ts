@@ -4,7 +4,7 @@ import type {
   LanguageModelV3Prompt,
   SharedV3ProviderOptions,
 } from "@ai-sdk/provider";
-import { isObject } from "../base/json.ts";
+import { objectOf, tryJson } from "../base/json.ts";
 import { oneLine } from "../base/text.ts";
 import type { Image, Message, ReplyPart, ToolSpec } from "../log/messages.ts";
 
@@ -106,13 +106,8 @@ function legalName(name: string): string {
 const ESCAPED_SURROGATE = /\\\\|\\ud[89ab][\da-f]{2}\\ud[c-f][\da-f]{2}|(\\ud[89a-f][\da-f]{2})/gi;
 
 function parseObject(json: string): object {
-  try {
-    const mended = json.toWellFormed().replace(ESCAPED_SURROGATE, (match, half) => (half ? "\\ufffd" : match));
-    const value: unknown = JSON.parse(mended);
-    return isObject(value) ? value : {};
-  } catch {
-    return {};
-  }
+  const mended = json.toWellFormed().replace(ESCAPED_SURROGATE, (match, half) => (half ? "\\ufffd" : match));
+  return objectOf(tryJson(mended));
 }
 
 /** A model gets its own ids back. Others, and repeats, become nine letters and digits, which every provider accepts. */

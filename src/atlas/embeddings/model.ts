@@ -1,10 +1,9 @@
 /** Reads a model's folder, and works out how the model is to be used. */
 
-import { statSync } from "node:fs";
 import { basename, join } from "node:path";
 import * as z from "zod/mini";
-import { Failure, messageOf, unlessMissing } from "../../base/errors.ts";
-import { namesInFolder } from "../../base/files.ts";
+import { Failure, messageOf } from "../../base/errors.ts";
+import { isFile, namesInFolder } from "../../base/files.ts";
 import { digest, digestFile } from "../../base/hash.ts";
 import { type Prefixes, prefixesFor } from "./prefixes.ts";
 
@@ -49,10 +48,6 @@ export async function readModel(folder: string, name: string): Promise<Model> {
       `No embedding model can be read from ${folder}: ${messageOf(error)}. Put an ONNX model and its ${TOKENIZER_FILE} there, or change atlas.embeddings.`,
     );
   }
-}
-
-function isFile(path: string): boolean {
-  return unlessMissing(() => statSync(path).isFile()) ?? false;
 }
 
 function findWeights(folder: string): string | undefined {

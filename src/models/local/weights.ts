@@ -1,7 +1,8 @@
 /** From what follows local/ to a whole GGUF file on this disk. */
-import { realpathSync, statSync } from "node:fs";
+import { realpathSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { Failure } from "../../base/errors.ts";
+import { isFile } from "../../base/files.ts";
 import { foldersFor } from "../../base/paths.ts";
 import { listOf } from "../../base/text.ts";
 import { expandHome } from "../../settings/load.ts";
@@ -19,8 +20,6 @@ export interface Weights {
 }
 
 const REPOSITORY = /^(\w[\w.-]*\/\w[\w.-]*)(?::(.+))?$/;
-
-const isFile = (path: string): boolean => statSync(path, { throwIfNoEntry: false })?.isFile() ?? false;
 
 async function fromRepository(repo: string, tag: string | undefined, errand: Errand): Promise<string> {
   const folder = join(storeOf(errand.env), repo);
