@@ -137,6 +137,8 @@ export async function contextPack(
   if (!atlas?.packTokens || messages.length > 0 || command || reviewer || files || clusters) return undefined;
   const charsMax = Math.min(atlas.packTokens, limitsOf(state).contextTokens * PACK_SHARE_MAX) * CHARS_PER_TOKEN;
   try {
+    // Ranking holds this thread, so the processes that set up the worktree are started first.
+    await new Promise(setImmediate);
     const [service, privacy] = await Promise.all([atlas.service(), atlas.privacy()]);
     const { text } = await service.answer(
       { tree, privacy, signal, waitMs: PACK_WAIT_MS, pendingMax: PACK_PENDING_FILES_MAX },

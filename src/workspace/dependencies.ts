@@ -54,10 +54,14 @@ function generatedCode(root: string, ignored: readonly string[]): string[] {
     .filter(isSmallFile);
 }
 
-export async function findExtras(root: string, git: Git, userGit: Git, include: readonly string[]): Promise<Extras> {
+export async function findExtras(
+  root: string,
+  ignored: readonly string[],
+  userGit: Git,
+  include: readonly string[],
+): Promise<Extras> {
   const hasSubmodules = fs.existsSync(join(root, ".gitmodules"));
-  const [ignored, declared, pointers] = await Promise.all([
-    git.fields(["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"]),
+  const [declared, pointers] = await Promise.all([
     hasSubmodules ? userGit.fields(["ls-files", "-z", "--stage"]) : [],
     findPointers(root, userGit),
   ]);

@@ -6,7 +6,6 @@ import type { FileVersion } from "../log/schema.ts";
 import type { Shell } from "../sandbox/shell.ts";
 import type { View } from "../sandbox/view.ts";
 import { applyChanges, contentOf, findObstacles, modeOf } from "./apply.ts";
-import type { Git } from "./git.ts";
 import type { Snapshotter } from "./snapshot/snapshotter.ts";
 import type { Store } from "./store.ts";
 import type { Snapshot, Workspace } from "./workspace.ts";
@@ -45,9 +44,8 @@ export class Folder implements Workspace {
     return this.#parts.snapshotter.newlyIgnored;
   }
 
-  /** git, set up to see this folder as its snapshots do. */
-  git(): Promise<Git> {
-    return this.#parts.snapshotter.git();
+  ignored(): Promise<string[]> {
+    return this.#parts.snapshotter.ignored();
   }
 
   async snapshot(): Promise<Snapshot> {

@@ -30,7 +30,9 @@ export class GitWorkspaces implements Workspaces {
   readonly #folders = new Map<string, Promise<Folder>>();
   #home: ReturnType<typeof openHome> | undefined;
   #canOverlay: Promise<boolean> | undefined;
-  #survey: Promise<Outfit & { refs: string }> | undefined;
+  /** Children that start together share one look at the user's folder. */
+  readonly #outfit = sharedWhilePending(() => this.#survey());
+  readonly #refs = sharedWhilePending(() => listRefs(this.#project.options.repository));
 
   /** `guarded` gives the shell through which the `worktrees.setup` command runs. */
   constructor(options: ProjectOptions, guarded: Guarded = (_, { shell }) => shell) {
@@ -158,11 +160,12 @@ export class GitWorkspaces implements Workspaces {
     const slot = this.#slotOf(owner);
     const isSameOwner = slot.record.owner === this.#key(owner) && slot.record.tree !== undefined && !isChecker(owner);
     slot.record = { owner: this.#key(owner), held: true };
-    const survey = this.#outfit();
+    const [survey, refs] = [this.#outfit(), this.#refs()];
     await allOf([
       survey,
+      refs,
       furnish(project, slot, tree, survey, isSameOwner),
-      this.#branches.baseOrHead(base).then(async (head) => createHistory(project, slot, head, (await survey).refs)),
+      this.#branches.baseOrHead(base).then(async (head) => createHistory(project, slot, head, await refs)),
     ]);
     const outfit = await survey;
     const folder = await openWorktree(project, slot, outfit, base, tree);
@@ -172,24 +175,21 @@ export class GitWorkspaces implements Workspaces {
     return folder;
   }
 
-  /** Children that start together share one look at the user's folder. */
-  #outfit(): Promise<Outfit & { refs: string }> {
+  async #survey(): Promise<Outfit> {
     const { repository, sandbox } = this.#project.options;
-    const survey = async (): Promise<Outfit & { refs: string }> => {
-      const git = await this.home().git();
-      const [extras, refs] = await Promise.all([
-        findExtras(repository.root, git, repository.git, this.#project.included()).then((found) =>
-          withoutHidden(found, this.home().view),
-        ),
-        listRefs(repository),
-      ]);
-      if (extras.folders.length === 0) return { extras, refs, overlays: false };
-      this.#canOverlay ??= sandbox.canOverlay(this.#project.pool.folder);
-      return { extras, refs, overlays: await this.#canOverlay };
-    };
-    this.#survey ??= survey().finally(() => {
-      this.#survey = undefined;
-    });
-    return this.#survey;
+    const home = this.home();
+    const found = await findExtras(repository.root, await home.ignored(), repository.git, this.#project.included());
+    const extras = withoutHidden(found, home.view);
+    if (extras.folders.length === 0) return { extras, overlays: false };
+    this.#canOverlay ??= sandbox.canOverlay(this.#project.pool.folder);
+    return { extras, overlays: await this.#canOverlay };
   }
+}
+
+function sharedWhilePending<Result>(work: () => Promise<Result>): () => Promise<Result> {
+  let pending: Promise<Result> | undefined;
+  return () =>
+    (pending ??= work().finally(() => {
+      pending = undefined;
+    }));
 }

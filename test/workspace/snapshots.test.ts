@@ -2,6 +2,7 @@
 import { expect, spyOn, test } from "bun:test";
 import * as fs from "node:fs";
 import { join } from "node:path";
+import { IgnoredPaths } from "../../src/workspace/snapshot/ignored.ts";
 import { Scan } from "../../src/workspace/snapshot/scan.ts";
 import { Snapshotter } from "../../src/workspace/snapshot/snapshotter.ts";
 import { Store } from "../../src/workspace/store.ts";
@@ -23,8 +24,16 @@ function snapshotters(world: World, format = "sha1") {
   });
   const scan = new Scan(store, source("reference"), undefined);
   const git = store.git.with({ GIT_WORK_TREE: world.repo, GIT_INDEX_FILE: source("reference").index }, world.repo);
-  return { store, quick: new Snapshotter(store, source("index")), reference: () => scan.run(git) };
+  return { store, git, quick: new Snapshotter(store, source("index")), reference: () => scan.run(git) };
 }
+
+/** git may name a folder or its files. */
+const filesAt = (world: World, paths: string[]) =>
+  new Set(
+    paths.flatMap((path) =>
+      path.endsWith("/") ? Object.keys(world.files(world.path(path))).map((name) => path + name) : path,
+    ),
+  );
 
 test.each([
   ["a small folder", 0, "sha1"],
@@ -32,7 +41,7 @@ test.each([
   ["a large folder", 600, "sha1"],
 ])("snapshots of %s equal git's through any changes", async (_, files, format) => {
   const world = makeWorld({ ...filler(files), first: "" });
-  const { store, quick, reference } = snapshotters(world, format);
+  const { store, git, quick, reference } = snapshotters(world, format);
   const seed = Number(process.env.SEED ?? 7) + files + format.length;
   const trees = [(await quick.take()).tree];
   for (const actions of randomChanges(80, seed)) {
@@ -41,6 +50,10 @@ test.each([
     const [got, wanted] = [await quick.take(), await reference()];
     expect([actions, await diffTrees(store.git, wanted.tree, got.tree)]).toEqual([actions, []]);
     expect([actions, got.uncovered.toSorted()]).toEqual([actions, wanted.uncovered.toSorted()]);
+    if (files > 0 && actions.length !== 1) {
+      const [known, fresh] = [await quick.ignored(), await new IgnoredPaths().list(git)];
+      expect([actions, filesAt(world, known)]).toEqual([actions, filesAt(world, fresh)]);
+    }
     const before = trees.at(-1 - actions.length) ?? trees[0]!;
     expect(await new GitTrees(store).diff(before, got.tree)).toEqual(await diffTrees(store.git, before, got.tree));
     trees.push(got.tree);

@@ -5,6 +5,7 @@ import type { Git } from "../git.ts";
 import type { Store } from "../store.ts";
 import { indexInfo } from "../trees.ts";
 import type { Change, Snapshot } from "../workspace.ts";
+import { IgnoredPaths } from "./ignored.ts";
 import { Mirror } from "./mirror.ts";
 import { Scan } from "./scan.ts";
 import { isLarge, isRepository, type SnapshotSource } from "./source.ts";
@@ -22,6 +23,7 @@ export class Snapshotter {
   readonly #store: Store;
   readonly #source: SnapshotSource;
   readonly #scan: Scan;
+  readonly #ignored = new IgnoredPaths();
   #latest: Snapshot | undefined;
   #queue: Promise<unknown> = Promise.resolve();
   #mirror: Mirror | undefined;
@@ -59,13 +61,16 @@ export class Snapshotter {
     return this.#inTurn(async () => {
       // The model's request, which is usually due at the same moment, goes first.
       await new Promise(setImmediate);
-      const latest = this.#latest;
-      // If this one fails, the changes that it was told of must be looked for again.
-      this.#latest = undefined;
-      const snapshot = await (latest ? this.#since(latest) : this.#scanWithRetries());
-      if (snapshot.tree !== latest?.tree) await this.#source.origins?.note(snapshot.tree);
-      this.#latest = snapshot;
-      return snapshot;
+      return this.#take();
+    });
+  }
+
+  ignored(): Promise<string[]> {
+    return this.#inTurn(async () => {
+      if (this.#watcher) await this.#take();
+      if (!this.#watcher) this.#ignored.note();
+      await this.#catchUp();
+      return this.#ignored.list(await this.#git());
     });
   }
 
@@ -78,6 +83,17 @@ export class Snapshotter {
     const next = this.#queue.then(work);
     this.#queue = next.catch(() => {});
     return next;
+  }
+
+  async #take(): Promise<Snapshot> {
+    const latest = this.#latest;
+    // If this one fails, the changes that it was told of must be looked for again.
+    this.#latest = undefined;
+    if (!latest) this.#ignored.note();
+    const snapshot = await (latest ? this.#since(latest) : this.#scanWithRetries());
+    if (snapshot.tree !== latest?.tree) await this.#source.origins?.note(snapshot.tree);
+    this.#latest = snapshot;
+    return snapshot;
   }
 
   #since(latest: Snapshot): Promise<Snapshot> {
@@ -125,6 +141,7 @@ export class Snapshotter {
   async #byWatcher(latest: Snapshot): Promise<Snapshot> {
     const git = await this.#git();
     const changed = await this.#watcher?.changes(git).catch(() => undefined);
+    this.#ignored.note(Array.isArray(changed) ? changed : undefined);
     if (!changed && this.#watcher !== null) await this.#startWatcher(git, latest);
     if (!Array.isArray(changed) || Date.now() - this.#scannedAt > WATCHER_TRUSTED_MS) return this.#scanWithRetries();
     const repositories = latest.uncovered.filter((path) => path.endsWith("/"));
