@@ -1,4 +1,5 @@
 /** This process's view of the index: which blobs it has, and the latest that were read. */
+import { Recent } from "./recent.ts";
 import { Source } from "./source.ts";
 import { type Blob, Index } from "./store/database.ts";
 
@@ -11,8 +12,7 @@ export class Shelf {
   /** Blobs whose words are indexed. */
   readableCount = 0;
   readonly #epoch: number;
-  readonly #sources = new Map<number, Source>();
-  #cachedChars = 0;
+  readonly #sources = new Recent<number, Source>(CACHED_CHARS_MAX);
   #lastId = 0;
 
   constructor(path: string) {
@@ -40,14 +40,8 @@ export class Shelf {
     if (cached) return cached;
     const content = this.index.content(id);
     if (!content) return undefined;
-    this.#cachedChars += content.text.length;
-    for (const [oldest, { text }] of this.#sources) {
-      if (this.#cachedChars <= CACHED_CHARS_MAX) break;
-      this.#sources.delete(oldest);
-      this.#cachedChars -= text.length;
-    }
     const source = new Source(content);
-    this.#sources.set(id, source);
+    this.#sources.set(id, source, content.text.length);
     return source;
   }
 }

@@ -1,4 +1,4 @@
-import { expect, spyOn, test } from "bun:test";
+import { expect, setSystemTime, spyOn, test } from "bun:test";
 import { rmSync } from "node:fs";
 import { Memo } from "../../src/atlas/overlap/memo.ts";
 import { OverlapFinder } from "../../src/atlas/overlap.ts";
@@ -181,4 +181,19 @@ test("a memo forgets failures, and the least recently used", async () => {
   const seen = [];
   for (const key of "abacab") seen.push(await memo.get(key, async () => ++computed));
   expect(seen).toEqual([1, 2, 1, 3, 1, 4]);
+});
+
+test("a result that has gone unused for minutes makes way, however much room is left", async () => {
+  const memo = new Memo<number>(1000, () => 1);
+  let computed = 0;
+  const seen = [];
+  try {
+    for (const [minute, key] of [..."abababcccccccab"].entries()) {
+      setSystemTime(minute * 60_000 + 1);
+      seen.push(await memo.get(key, async () => ++computed));
+    }
+  } finally {
+    setSystemTime();
+  }
+  expect(seen.join("")).toBe("121212333333345");
 });
