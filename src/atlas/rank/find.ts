@@ -35,6 +35,8 @@ export interface FindOptions {
   without?: readonly Signal[];
   /** How many files to read. */
   count?: number;
+  /** Only the rarest terms pick the files. */
+  isHasty?: boolean;
 }
 
 export const CANDIDATES = 40;
@@ -66,7 +68,7 @@ class Ranker {
   readonly pointers: Pointer[];
   #linesRead = 0;
 
-  constructor(corpus: Corpus, query: Query, without: readonly Signal[]) {
+  constructor(corpus: Corpus, query: Query, without: readonly Signal[], isHasty: boolean) {
     this.#corpus = corpus;
     this.#query = query;
     this.#weights = { ...WEIGHTS };
@@ -78,7 +80,7 @@ class Ranker {
       this.#weights.aside *= wants(/\b(examples?|benchmarks?|samples?)\b/i);
       this.#weights.text *= wants(/\b(docs?|documentation|readme|changelog|manual|guide)\b/i);
     }
-    const lexical = scoreFiles(corpus, query);
+    const lexical = scoreFiles(corpus, query, isHasty);
     this.#scorer = new ChunkScorer(lexical, query);
     this.named = namesIn(corpus, query);
     this.pointers = pointersIn(corpus, query);
@@ -262,10 +264,10 @@ class Ranker {
 export async function rank(
   corpus: Corpus,
   text: string,
-  { vectors, history, signal, without = [], count = CANDIDATES }: FindOptions = {},
+  { vectors, history, signal, without = [], count = CANDIDATES, isHasty = false }: FindOptions = {},
 ): Promise<Ranking> {
   const query = readQuery(text);
-  const ranker = new Ranker(corpus, query, without);
+  const ranker = new Ranker(corpus, query, without, isHasty);
   if (history && !without.includes("history")) ranker.recall(history);
   ranker.shortlist(count);
   if (!without.includes("graph")) ranker.followReferences();

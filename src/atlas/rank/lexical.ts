@@ -25,7 +25,8 @@ export interface Lexical {
 const rarity = (count: number, total: number): number =>
   Math.log(1 + (Math.max(0, total - count) + 0.5) / (count + 0.5));
 
-export function scoreFiles(corpus: Corpus, query: Query): Lexical {
+/** With `isHasty` a large repository gets no more rows read than a small one. */
+export function scoreFiles(corpus: Corpus, query: Query, isHasty: boolean): Lexical {
   const { index, readableCount: stored } = corpus.shelf;
   const total = Math.max(1, corpus.coverage.indexed);
   const counted = [...query.terms]
@@ -34,7 +35,7 @@ export function scoreFiles(corpus: Corpus, query: Query): Lexical {
   const cost = ({ count, weight }: (typeof counted)[number]): number => count / weight ** 2;
   const byId = new Map<number, number>();
   const weights = new Map<string, number>();
-  let room = Math.max(POSTINGS_MIN, total * POSTINGS_PER_FILE);
+  let room = Math.max(POSTINGS_MIN, isHasty ? 0 : total * POSTINGS_PER_FILE);
   for (const { term, weight, count } of counted.sort((a, b) => cost(a) - cost(b))) {
     const share = total / Math.max(total, stored);
     weights.set(term, weight * rarity(count * share, total));

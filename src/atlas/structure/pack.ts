@@ -106,6 +106,7 @@ async function similarTo(corpus: Corpus, { path, chunk }: Piece): Promise<Piece[
   const ranking = await rank(corpus, `${termsIn(definition.name).join(" ")}\n${names.flatMap(termsIn).join(" ")}`, {
     without: ["identifiers", "paths", "graph"],
     count: SIMILAR_FILES,
+    isHasty: true,
   });
   const isAlike = (other: Chunk): boolean =>
     other.definition?.kind === definition.kind && other.definition !== definition && other.end - other.start >= 2;
