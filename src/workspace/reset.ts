@@ -59,14 +59,16 @@ async function resetUsed(reset: Reset): Promise<void> {
   await clean(reset);
 }
 
+/** git neither lists nor cleans a .git beside tracked files. */
+async function repositoriesAmong({ root, git, tree }: Reset): Promise<Buffer[]> {
+  const folders = await git.fields(["ls-tree", "-r", "-d", "-z", "--name-only", tree]);
+  const paths = folders.map((folder) => nameBytes(`${root}/${folder}/.git`));
+  return paths.filter((path) => fs.existsSync(path));
+}
+
 /** Makes the files exactly the tree, apart from what is to be kept. Only what differs is written. */
 export async function resetTo(reset: Reset): Promise<void> {
-  const { root, git, tree, keepsIgnored } = reset;
-  const [folders] = await allOf([
-    keepsIgnored ? [] : git.fields(["ls-tree", "-r", "-d", "-z", "--name-only", tree]),
-    resetUsed(reset),
-  ]);
-  // git neither lists nor cleans a .git beside tracked files.
-  for (const path of folders.map((folder) => nameBytes(`${root}/${folder}/.git`)))
-    if (fs.lstatSync(path, { throwIfNoEntry: false })) fs.rmSync(path, { recursive: true });
+  const [repositories] = await allOf([reset.keepsIgnored ? [] : repositoriesAmong(reset), resetUsed(reset)]);
+  // Only now is no folder on the way to them a link.
+  for (const path of repositories) fs.rmSync(path, { recursive: true, force: true });
 }
