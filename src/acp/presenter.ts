@@ -4,6 +4,7 @@ import { plural } from "../base/text.ts";
 import type { Client } from "../protocol/client.ts";
 import type { Notification, Progress } from "../protocol/notifications.ts";
 import type { Team } from "../protocol/team.ts";
+import { LEAD } from "../protocol/team.ts";
 import type { Item, Todo } from "../protocol/view.ts";
 import { output, prose } from "./content.ts";
 import { repositoryRoot, textBefore } from "./folders.ts";
@@ -160,7 +161,7 @@ export class Presenter {
   }
 
   #showTrouble(agent: string, progress: Progress): void {
-    const who = agent === "lead" ? "" : `${agent}: `;
+    const who = agent === LEAD ? "" : `${agent}: `;
     if (progress.type === "warning") this.#outbox.warn(who + progress.text);
     if (progress.type === "retry")
       this.#outbox.warn(`${who}${progress.reason} Attempt ${progress.attempt} of ${progress.attemptsMax} failed.`);

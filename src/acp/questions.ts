@@ -1,12 +1,14 @@
 /** An agent's question, as a form or as a message in the chat. */
+
 import type { CreateElicitationResponse, ElicitationSchema } from "@agentclientprotocol/sdk";
 import { isObject } from "../base/json.ts";
+import { LEAD } from "../protocol/team.ts";
 import type { Answer, UserInputRequest } from "../protocol/view.ts";
 
 export type Question = UserInputRequest["questions"][number];
 
 export const wordingOf = ({ header, question }: Question): string =>
-  header === "lead" ? question : `${header} asks: ${question}`;
+  header === LEAD ? question : `${header} asks: ${question}`;
 
 export function formOf({ options }: Question): ElicitationSchema {
   if (options.length === 0)

@@ -1,6 +1,9 @@
 /** Divisi's own account of a session: its agents, their work and how a turn ended. */
 import type { ApprovalMode, Effort, Todo } from "./view.ts";
 
+/** The name of the agent that the user talks to. */
+export const LEAD = "lead";
+
 export interface Spend {
   input: number;
   output: number;

@@ -1,6 +1,8 @@
 /** The host writes for models and logs. This puts the same news in fewer, plainer words; what it does not know passes. */
+
 import { FLAGGED, UNCHECKED } from "../base/remarks.ts";
 import { argumentsOf } from "./calls.ts";
+import type { Member } from "./team.ts";
 import type { ApprovalRequest } from "./view.ts";
 
 const VERBS = new Map(
@@ -90,3 +92,6 @@ export function describeApproval({ subject, rawArgs, toolName }: ApprovalRequest
 /** Characters that show as nothing, or reorder the line, could make a command look like another. */
 export const unhidden = (text: string): string =>
   text.replace(/\p{Cf}/gu, (char) => `\\u{${char.codePointAt(0)?.toString(16)}}`);
+
+export const doingOf = ({ state, action }: Member): string =>
+  state === "refused" ? refusalOf(action) : state === "working" ? actionOf(action) : action;

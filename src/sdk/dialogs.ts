@@ -1,5 +1,7 @@
 /** Puts approvals and questions to the caller's handlers, and their answers to the host. */
+
 import { argumentsOf } from "../protocol/calls.ts";
+import { LEAD } from "../protocol/team.ts";
 import type { ApprovalRequest, UserInputRequest } from "../protocol/view.ts";
 import type { Approval, Decision, Handlers } from "./api.ts";
 import type { DivisiError } from "./error.ts";
@@ -12,7 +14,7 @@ type Kind = "approval" | "question";
 
 function approvalOf({ subject, subagentOrigin, rawArgs, divisiWhy }: ApprovalRequest, signal: AbortSignal): Approval {
   return {
-    agent: subagentOrigin?.subagentId ?? "lead",
+    agent: subagentOrigin?.subagentId ?? LEAD,
     kind: subject.kind,
     subject:
       { shell: subject.command, network: subject.host, fileAccess: subject.path, tool: subject.toolName }[

@@ -3,6 +3,7 @@
 import { matchesKey } from "@earendil-works/pi-tui";
 import type { Client } from "../protocol/client.ts";
 import type { Notification } from "../protocol/notifications.ts";
+import { LEAD } from "../protocol/team.ts";
 import { showAgent } from "./agents/agent-screen.ts";
 import { showCentre } from "./agents/centre.ts";
 import { renderStrip } from "./agents/members.ts";
@@ -204,7 +205,7 @@ export class App {
       this.#armed = undefined;
       if (matchesKey(key, "ctrl+d") && !this.#composer.text) this.quit();
       else if (matchesKey(key, "ctrl+t")) void ui.attempt(() => showCentre(ui));
-      else if (matchesKey(key, "ctrl+o")) void ui.attempt(() => showAgent(ui, "lead", "expanded"));
+      else if (matchesKey(key, "ctrl+o")) void ui.attempt(() => showAgent(ui, LEAD, "expanded"));
       else if (matchesKey(key, "shift+tab")) void ui.attempt(() => this.#turns.setPlanMode(!ui.team?.planMode));
       else this.#composer.onKey(key);
     }

@@ -1,7 +1,9 @@
 /** What the user can do to one agent, from the command centre or from that agent's own screen. */
+
 import { matchesKey } from "@earendil-works/pi-tui";
 import { messageOf } from "../../base/errors.ts";
 import type { Member } from "../../protocol/team.ts";
+import { LEAD } from "../../protocol/team.ts";
 import { askLine, pick } from "../dialogs/dialogs.ts";
 import { flat, green, red } from "../draw/style.ts";
 import type { Ui } from "../ui.ts";
@@ -14,7 +16,7 @@ interface Action {
   run(ui: Ui, sessionId: string, subagentId: string): Promise<string | undefined>;
 }
 
-const isChild = ({ name }: Member): boolean => name !== "lead";
+const isChild = ({ name }: Member): boolean => name !== LEAD;
 
 const ACTIONS: Action[] = [
   {
@@ -27,7 +29,7 @@ const ACTIONS: Action[] = [
         placeholder: "It reads this before its next step",
       });
       if (!body) return undefined;
-      if (subagentId === "lead")
+      if (subagentId === LEAD)
         await ui.client.command("turn/start", { sessionId, input: [{ type: "text", text: body }], ifBusy: "steer" });
       else await ui.client.command("subagent/sendMessage", { sessionId, subagentId, body });
       return `Sent to ${subagentId}.`;
@@ -38,10 +40,10 @@ const ACTIONS: Action[] = [
     name: "interrupt",
     applies: ({ active, state }) => active && state !== "paused" && state !== "queued",
     async run({ client }, sessionId, subagentId) {
-      await (subagentId === "lead"
+      await (subagentId === LEAD
         ? client.command("turn/interrupt", { sessionId })
         : client.command("subagent/interrupt", { sessionId, subagentId }));
-      return subagentId === "lead" ? "Interrupted the turn." : `${subagentId} is paused until you steer or stop it.`;
+      return subagentId === LEAD ? "Interrupted the turn." : `${subagentId} is paused until you steer or stop it.`;
     },
   },
   {

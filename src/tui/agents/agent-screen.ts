@@ -1,7 +1,9 @@
 /** One agent, full screen: its live transcript, or its diff. */
+
 import { matchesKey } from "@earendil-works/pi-tui";
 import { messageOf } from "../../base/errors.ts";
 import type { Member } from "../../protocol/team.ts";
+import { LEAD } from "../../protocol/team.ts";
 import { isCancel } from "../dialogs/dialogs.ts";
 import { renderPatch } from "../draw/diff.ts";
 import { bold, dim, hints } from "../draw/style.ts";
@@ -91,7 +93,7 @@ class AgentScreen implements Surface {
   async #fetchDiff(version: string): Promise<void> {
     const { client, sessionId = "", screen } = this.#ui;
     const { patch } = await client
-      .query("divisi/diff", { sessionId, subagentId: this.#name === "lead" ? undefined : this.#name })
+      .query("divisi/diff", { sessionId, subagentId: this.#name === LEAD ? undefined : this.#name })
       .catch((error) => ({ patch: messageOf(error) }));
     if (version === this.#diff.version && patch !== this.#diff.patch) this.#diff = { version, patch };
     screen.refresh();
@@ -100,7 +102,7 @@ class AgentScreen implements Surface {
 
 export async function showAgent(ui: Ui, name: string, view: AgentView): Promise<void> {
   const sessionId = ui.requireSession("show");
-  const viewId = name === "lead" ? sessionId : `${sessionId}/${name}`;
+  const viewId = name === LEAD ? sessionId : `${sessionId}/${name}`;
   let following: Promise<() => void> | undefined;
   await ui.show<void>((close) => {
     const screen = new AgentScreen(ui, name, view, close);
@@ -112,5 +114,5 @@ export async function showAgent(ui: Ui, name: string, view: AgentView): Promise<
     return screen;
   });
   (await following)?.();
-  if (name !== "lead") await ui.client.query("view/unsubscribe", { sessionId: viewId });
+  if (name !== LEAD) await ui.client.query("view/unsubscribe", { sessionId: viewId });
 }

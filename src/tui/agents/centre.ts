@@ -1,14 +1,16 @@
 /** The command centre: every agent, the selected one in more detail, and the merge queue. */
+
 import { matchesKey } from "@earendil-works/pi-tui";
 import { listOf } from "../../base/text.ts";
 import type { Member, Team } from "../../protocol/team.ts";
+import { LEAD } from "../../protocol/team.ts";
 import { isCancel, windowStart } from "../dialogs/dialogs.ts";
 import { renderTodos } from "../draw/items.ts";
 import { bold, clip, dim, flat, green, hints, red, rule, spinner, spread, wrap } from "../draw/style.ts";
 import type { Surface, Ui } from "../ui.ts";
 import { actionHints, actOn } from "./actions.ts";
 import { showAgent } from "./agent-screen.ts";
-import { costOf, doingOf, renderTable, tokensOf } from "./members.ts";
+import { activityOf, costOf, renderTable, tokensOf } from "./members.ts";
 
 const QUEUE_ROWS_MAX = 4;
 
@@ -27,9 +29,9 @@ function renderDetail(member: Member, { todos }: Team, width: number): string[] 
   return [
     rule(width, bold(member.name)),
     ...field("Task", flat(member.task)),
-    ...field(member.active ? "Now" : "Result", member.active ? doingOf(member) : flat(member.action)),
+    ...field(member.active ? "Now" : "Result", member.active ? activityOf(member) : flat(member.action)),
     ...field("Files", size + listOf(member.files.map(flat), 12)),
-    ...(member.name === "lead" ? renderTodos(todos, width) : []),
+    ...(member.name === LEAD ? renderTodos(todos, width) : []),
   ];
 }
 

@@ -1,7 +1,8 @@
 /** Agents as rows, for the strip under the conversation and for the command centre. */
+
 import { formatTokens, plural } from "../../base/text.ts";
 import type { Member, MemberState, Team } from "../../protocol/team.ts";
-import { actionOf, refusalOf } from "../../protocol/wording.ts";
+import { doingOf } from "../../protocol/wording.ts";
 import {
   blue,
   bold,
@@ -44,8 +45,7 @@ export function markOf({ state }: Member): string {
 
 export const stateOf = ({ state }: Member): string => LOOKS[state][1](state);
 
-export const doingOf = ({ state, action }: Member): string =>
-  flat(state === "refused" ? refusalOf(action) : state === "working" ? actionOf(action) : action);
+export const activityOf = (member: Member): string => flat(doingOf(member));
 
 export function elapsedOf({ startedAtMs, finishedAtMs = Date.now() }: Member): string {
   if (startedAtMs === undefined) return "";
@@ -86,7 +86,7 @@ export function renderTable(members: readonly Member[], selected: number, width:
   );
   const rows = members.map((member, index) => {
     const name = index === selected ? bold(member.name) : member.name;
-    const left = `${index === selected ? cyan("❯") : " "} ${markOf(member)} ${pad(name, names)} ${pad(stateOf(member), STATE_COLUMNS)} ${width >= 56 ? doingOf(member) : ""}`;
+    const left = `${index === selected ? cyan("❯") : " "} ${markOf(member)} ${pad(name, names)} ${pad(stateOf(member), STATE_COLUMNS)} ${width >= 56 ? activityOf(member) : ""}`;
     return spread(left.trimEnd(), dim(shown.map(([, size, , value]) => value(member).padStart(size)).join("")), width);
   });
   return [dim(heading), ...rows];
@@ -100,7 +100,7 @@ export function renderStrip({ members }: Team, width: number, rowsMax: number): 
     .slice(0, busy.length > rowsMax ? rowsMax - 1 : rowsMax);
   const names = nameColumns(shown, width);
   const rows = shown.map((member) => {
-    const doing = member.state === "working" ? doingOf(member) : `${member.state} ${doingOf(member)}`;
+    const doing = member.state === "working" ? activityOf(member) : `${member.state} ${activityOf(member)}`;
     return spread(
       `  ${markOf(member)} ${pad(cyan(member.name), names)} ${dim(doing)}`,
       dim(elapsedOf(member)),

@@ -1,7 +1,9 @@
 /** The table of slash commands, with /help and /usage. */
+
 import { Failure } from "../../base/errors.ts";
 import { invocationIn } from "../../base/slash.ts";
 import { describeUsage, formatTokens } from "../../base/text.ts";
+import { LEAD } from "../../protocol/team.ts";
 import { showAgent } from "../agents/agent-screen.ts";
 import { showCentre } from "../agents/centre.ts";
 import { changeApprovalMode } from "../dialogs/approvals.ts";
@@ -94,7 +96,7 @@ export const COMMANDS: Command[] = [
   {
     name: "diff",
     summary: "show what has changed since the session began",
-    run: ({ ui }) => showAgent(ui, "lead", "diff"),
+    run: ({ ui }) => showAgent(ui, LEAD, "diff"),
   },
   { name: "effort", summary: "set the reasoning effort", run: changeEffort },
   { name: "export", summary: "write the session to a .md or .html file", run: exportSession },

@@ -3,6 +3,7 @@
 import { Failure } from "../../base/errors.ts";
 import { oneLine } from "../../base/text.ts";
 import { describeLinks, nameOf, OWNER, type Room } from "../../protocol/sharing.ts";
+import { LEAD } from "../../protocol/team.ts";
 import { unhidden } from "../../protocol/wording.ts";
 import { pick } from "../dialogs/dialogs.ts";
 import { dim, magenta } from "../draw/style.ts";
@@ -74,7 +75,7 @@ export async function comment({ ui }: CommandContext, text: string): Promise<unk
     choices: comments.toReversed().map((value) => ({
       value,
       label: `${nameOf(value.by)}: ${oneLine(value.text, 200)}`,
-      aside: value.forwardedTo ? "forwarded" : `to ${value.anchor?.subagentId ?? "lead"}`,
+      aside: value.forwardedTo ? "forwarded" : `to ${value.anchor?.subagentId ?? LEAD}`,
     })),
   });
   if (!chosen) return undefined;

@@ -1,5 +1,7 @@
 /** The dialog for an agent's request to go beyond what it has. */
+
 import { guestMayChoose } from "../../protocol/sharing.ts";
+import { LEAD } from "../../protocol/team.ts";
 import type { ApprovalMode, ApprovalRequest } from "../../protocol/view.ts";
 import { describeApproval, unhidden } from "../../protocol/wording.ts";
 import { dim, safe, wrap } from "../draw/style.ts";
@@ -18,7 +20,7 @@ const MODES: Record<ApprovalMode, string> = {
   allowAll: "never ask; deny rules still hold",
 };
 
-export const askerOf = ({ subagentOrigin }: ApprovalRequest): string => subagentOrigin?.subagentId ?? "lead";
+export const askerOf = ({ subagentOrigin }: ApprovalRequest): string => subagentOrigin?.subagentId ?? LEAD;
 
 /** Resolves with what the user had typed, if the request was withdrawn meanwhile. */
 export async function askApproval(
@@ -38,7 +40,7 @@ export async function askApproval(
   const fits = wrap(safe(whole), ui.screen.width, " ").length + availableChoices.length + DIALOG_ROWS <= ui.screen.rows;
   if (!fits) ui.conversation.say(whole);
   const answer = await pick<{ choiceId: string; feedback?: string }>(ui, {
-    title: `${asker === "lead" ? "The lead" : asker} wants to ${wish}`,
+    title: `${asker === LEAD ? "The lead" : asker} wants to ${wish}`,
     text: fits ? whole : `Too long to show here. Read all of it above.\n${unhidden(grounds)}`,
     choices: availableChoices.map(({ choiceId, label, rulePreview }) => ({
       value: { choiceId },

@@ -1,4 +1,5 @@
 import type { Notification } from "../../protocol/notifications.ts";
+import { LEAD } from "../../protocol/team.ts";
 import type { UserInputRequest } from "../../protocol/view.ts";
 import { safe, wrap } from "../draw/style.ts";
 import type { Ui } from "../ui.ts";
@@ -27,7 +28,7 @@ async function askQuestion(
   const rowsNeeded = wrap(safe(asked.question), screen.width, " ").length + asked.options.length + DIALOG_ROWS;
   if (rowsNeeded > screen.rows) conversation.say(asked.question);
   const answer = await pick<{ selectedLabel?: string; freeText?: string }>(ui, {
-    title: `${asked.header === "lead" ? "The lead" : asked.header} asks`,
+    title: `${asked.header === LEAD ? "The lead" : asked.header} asks`,
     text: asked.question,
     choices: asked.options.map(({ label }) => ({ value: { selectedLabel: label }, label })),
     own: {
@@ -79,7 +80,7 @@ export class Questions {
   apply({ method, params }: Notification): void {
     const ui = this.#ui;
     if (method === "userInput/requested")
-      this.#add(`question ${params.userInputId}`, params.questions[0]?.header ?? "lead", (id, signal) =>
+      this.#add(`question ${params.userInputId}`, params.questions[0]?.header ?? LEAD, (id, signal) =>
         askQuestion(ui, id, params, signal),
       );
     else if (method === "approval/requested")

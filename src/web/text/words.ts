@@ -1,12 +1,12 @@
 /** How the page names people, sessions and times. */
+
 import { formatCost, formatTokens, printable } from "../../base/text.ts";
 import { OWNER } from "../../protocol/sharing.ts";
 import type { Spend } from "../../protocol/team.ts";
+import { LEAD } from "../../protocol/team.ts";
 import type { Person, SessionInfo } from "../../protocol/view.ts";
 
 import { unhidden as withoutHidden } from "../../protocol/wording.ts";
-
-export const LEAD = "lead";
 
 /** A browser also draws control characters as nothing. */
 export const unhidden = (text: string): string => withoutHidden(printable(text));

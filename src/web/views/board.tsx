@@ -1,16 +1,15 @@
 /** The agents at a glance. */
+
 import type { VNode } from "preact";
 import { formatDuration, plural } from "../../base/text.ts";
 import { describeProgress } from "../../protocol/calls.ts";
 import type { Member } from "../../protocol/team.ts";
-import { actionOf, refusalOf } from "../../protocol/wording.ts";
-import { LEAD, spendOf } from "../text/words.ts";
+import { LEAD } from "../../protocol/team.ts";
+import { doingOf } from "../../protocol/wording.ts";
+import { spendOf } from "../text/words.ts";
 import { Badge, Block, Counts, toneOf } from "./parts.tsx";
 import { useScene } from "./scene.ts";
 import { Timeline } from "./timeline.tsx";
-
-export const doingOf = ({ state, action }: Member): string =>
-  state === "refused" ? refusalOf(action) : state === "working" ? actionOf(action) : action;
 
 function Card({ member }: { member: Member }): VNode {
   const { show, nowMs } = useScene();

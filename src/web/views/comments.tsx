@@ -1,7 +1,8 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
+import { LEAD } from "../../protocol/team.ts";
 import type { Comment } from "../../protocol/view.ts";
-import { clockOf, LEAD, unhidden } from "../text/words.ts";
+import { clockOf, unhidden } from "../text/words.ts";
 import { Action, Who } from "./parts.tsx";
 import { useScene } from "./scene.ts";
 

@@ -1,9 +1,11 @@
 /** One agent's transcript, live or as of the slider. */
+
 import type { ComponentChildren, VNode } from "preact";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import { LEAD } from "../../protocol/team.ts";
 import { actionOf } from "../../protocol/wording.ts";
 import { ITEMS } from "../model/transcript.ts";
-import { agentName, LEAD } from "../text/words.ts";
+import { agentName } from "../text/words.ts";
 import { useQuery, useStore } from "./hooks.ts";
 import { Entry } from "./items.tsx";
 import { Empty } from "./parts.tsx";

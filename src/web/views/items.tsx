@@ -1,11 +1,13 @@
 /** How each kind of item looks. */
+
 import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
 import { plural } from "../../base/text.ts";
+import { LEAD } from "../../protocol/team.ts";
 import type { Item } from "../../protocol/view.ts";
 import { isChildCheckPassed, mergeNewsOf } from "../../protocol/wording.ts";
 import { Markdown } from "../text/markdown.tsx";
-import { LEAD, unhidden } from "../text/words.ts";
+import { unhidden } from "../text/words.ts";
 import { CommentCard } from "./comments.tsx";
 import { Who } from "./parts.tsx";
 import { useScene } from "./scene.ts";

@@ -2,9 +2,9 @@
 import type { VNode } from "preact";
 import { formatDuration } from "../../base/text.ts";
 import type { CheckInfo } from "../../protocol/sharing.ts";
+import { doingOf } from "../../protocol/wording.ts";
 import { clockOf, unhidden } from "../text/words.ts";
 import { MergeActions } from "./agent-detail.tsx";
-import { doingOf } from "./board.tsx";
 import { useQuery } from "./hooks.ts";
 import { Badge, Block, Empty, Fold, toneOf } from "./parts.tsx";
 import { useScene } from "./scene.ts";

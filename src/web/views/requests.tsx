@@ -1,10 +1,12 @@
 /** Approvals and questions, one at a time. */
+
 import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { guestMayChoose } from "../../protocol/sharing.ts";
+import { LEAD } from "../../protocol/team.ts";
 import type { Answer, ApprovalRequest, UserInputRequest } from "../../protocol/view.ts";
 import { describeApproval } from "../../protocol/wording.ts";
-import { agentName, LEAD, unhidden } from "../text/words.ts";
+import { agentName, unhidden } from "../text/words.ts";
 import { DraftField, useDraft } from "./draft.tsx";
 import { Action } from "./parts.tsx";
 import { useScene } from "./scene.ts";

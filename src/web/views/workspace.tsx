@@ -1,9 +1,10 @@
 /** A session's screen. A wide one has the conversation beside the other tabs, and a narrow one has it as a tab. */
+
 import type { VNode } from "preact";
 import { useMemo, useState } from "preact/hooks";
 import { OWNER } from "../../protocol/sharing.ts";
+import { LEAD } from "../../protocol/team.ts";
 import type { Facts, Session } from "../model/session.ts";
-import { LEAD } from "../text/words.ts";
 import { AgentDetail } from "./agent-detail.tsx";
 import { Banners } from "./banners.tsx";
 import { Board } from "./board.tsx";
