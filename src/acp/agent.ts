@@ -1,4 +1,5 @@
 /** Divisi as an agent of the Agent Client Protocol. To the host it is one more client. */
+
 import {
   type AgentApp,
   type AuthMethod,
@@ -9,7 +10,7 @@ import {
   RequestError,
 } from "@agentclientprotocol/sdk";
 import type { Failure } from "../base/errors.ts";
-import { within } from "../base/wait.ts";
+import { letOthersRun, within } from "../base/wait.ts";
 import type { Client } from "../protocol/client.ts";
 import { refusal, toRequestError } from "./errors.ts";
 import type { Editor } from "./outbox.ts";
@@ -96,7 +97,7 @@ export async function serveEditor(options: AgentOptions): Promise<void> {
     sessions.cancelAll();
     await within(LAST_REPLIES_MS, Promise.allSettled(unanswered));
     // The SDK writes a reply a few promise callbacks after it has it.
-    await new Promise(setImmediate);
+    await letOthersRun();
   };
   const connection = app.connect(openStream(options, finish));
   const editor: Editor = { connection: connection.client, capabilities: {} };

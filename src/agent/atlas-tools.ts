@@ -1,10 +1,12 @@
 /** The code index as agents meet it. What it says reaches a request only as a logged result or briefing. */
+
 import { existsSync } from "node:fs";
 import { isAbsolute, join, relative } from "node:path";
 import * as z from "zod/mini";
 import type { Asking } from "../atlas/atlas.ts";
 import type { AtlasService } from "../atlas/service.ts";
 import { Failure, messageOf } from "../base/errors.ts";
+import { letOthersRun } from "../base/wait.ts";
 import { CHARS_PER_TOKEN } from "../log/messages.ts";
 import { stepNamed } from "../log/run.ts";
 import { type Child, LEAD, limitsOf } from "../log/state.ts";
@@ -138,7 +140,7 @@ export async function contextPack(
   const charsMax = Math.min(atlas.packTokens, limitsOf(state).contextTokens * PACK_SHARE_MAX) * CHARS_PER_TOKEN;
   try {
     // Ranking holds this thread, so the processes that set up the worktree are started first.
-    await new Promise(setImmediate);
+    await letOthersRun();
     const [service, privacy] = await Promise.all([atlas.service(), atlas.privacy()]);
     const { text } = await service.answer(
       { tree, privacy, signal, waitMs: PACK_WAIT_MS, pendingMax: PACK_PENDING_FILES_MAX },

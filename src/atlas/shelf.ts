@@ -4,6 +4,7 @@ import { Source } from "./source.ts";
 import { type Blob, Index } from "./store/database.ts";
 
 const CACHED_CHARS_MAX = 24_000_000;
+const COUNTS_MAX = 10_000;
 
 export class Shelf {
   readonly index: Index;
@@ -13,6 +14,8 @@ export class Shelf {
   readableCount = 0;
   readonly #epoch: number;
   readonly #sources = new Recent<number, Source>(CACHED_CHARS_MAX);
+  /** Counting a common term reads all of its rows, and tasks that start together share most of theirs. */
+  #counts = new Recent<string, number>(COUNTS_MAX);
   #lastId = 0;
 
   constructor(path: string) {
@@ -27,12 +30,20 @@ export class Shelf {
 
   /** Takes in what any process has added. */
   catchUp(): void {
-    for (const blob of this.index.blobsAfter(this.#lastId)) {
+    const added = this.index.blobsAfter(this.#lastId);
+    if (added.length > 0) this.#counts = new Recent(COUNTS_MAX);
+    for (const blob of added) {
       this.byKey.set(blob.key, blob);
       this.byId.set(blob.id, blob);
       if (!blob.skipped) this.readableCount++;
       this.#lastId = blob.id;
     }
+  }
+
+  countWith(term: string): number {
+    const count = this.#counts.get(term) ?? this.index.countWith(term);
+    this.#counts.set(term, count, 1);
+    return count;
   }
 
   source(id: number): Source | undefined {

@@ -26,3 +26,6 @@ export async function allOf<const Work extends readonly unknown[]>(
   await Promise.allSettled(work);
   return Promise.all(work);
 }
+
+/** Lets timers, processes and sockets that are waiting have their turn. */
+export const letOthersRun = (): Promise<void> => new Promise((resolve) => setImmediate(resolve));

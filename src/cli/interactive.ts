@@ -1,8 +1,9 @@
 /** Starts the terminal interface, with a host in the same process. */
+
 import { join } from "node:path";
 import { version } from "../../package.json";
 import { EXIT, Failure, messageOf } from "../base/errors.ts";
-import { within } from "../base/wait.ts";
+import { letOthersRun, within } from "../base/wait.ts";
 import type { Host } from "../host/server/host.ts";
 import { Client } from "../protocol/client.ts";
 import type { Message } from "../protocol/rpc.ts";
@@ -97,7 +98,7 @@ export async function runApp(options: HostOptions, start: Start): Promise<{ code
     app.quit();
   });
   const { sessionId, hasModel, wish } = await app.run(async () => {
-    await new Promise(setImmediate);
+    await letOthersRun();
     const [{ Host }, { createPlatform }] = await Promise.all([
       import("../host/server/host.ts"),
       import("./session/platform.ts"),

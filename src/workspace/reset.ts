@@ -1,7 +1,7 @@
 /** Brings the files of a pooled worktree to a tree, whatever was done to them meanwhile. */
 import * as fs from "node:fs";
 import { allOf } from "../base/wait.ts";
-import { type Git, joinFields, nameBytes, splitFields } from "./git.ts";
+import { type Git, joinFields, nameBytes } from "./git.ts";
 import { isLarge } from "./snapshot/source.ts";
 
 /** git compares each of these with every path of the index. */
@@ -23,38 +23,22 @@ async function clean({ git, kept, keepsIgnored }: Reset): Promise<void> {
   await git.run(["clean", "-ffdq", ...(keepsIgnored ? [] : ["-x"]), ...spared]);
 }
 
-async function statusesOf(git: Git, command: string, ...args: string[]): Promise<Map<string, string>> {
-  const { stdout, stderr } = await git.run([command, "-z", "--name-status", "--no-renames", ...args]);
-  // A path that git cannot look at, as behind a link to itself, is left out with only a warning.
-  if (stderr) throw new Error(stderr);
-  const fields = splitFields(stdout);
-  return new Map(fields.flatMap((path, index) => (index % 2 === 1 ? [[path, fields[index - 1] ?? ""]] : [])));
-}
-
-/**
- * For a large worktree. It too looks at every file and folder, but side by side, and rewrites only the index's entries
- * that differ. False if it met more than plain differences, and the whole must be reset after all.
- */
-async function resetDifferences(reset: Reset): Promise<boolean> {
+/** Restores the paths in which the index differs from the tree. False if the files then differ from the index. */
+async function patch(reset: Reset): Promise<boolean> {
   const { git, tree } = reset;
-  const [onDisk, inIndex] = await allOf([
-    statusesOf(git, "diff-files"),
-    statusesOf(git, "diff-index", "--cached", tree),
-    clean(reset),
-  ]);
-  const paths = [...new Set([...onDisk.keys(), ...inIndex.keys()])];
-  if (paths.length > PATCHED_PATHS_MAX || onDisk.values().some((status) => status !== "M")) return false;
-  if (paths.length === 0) return true;
+  const paths = await git.fields(["diff-index", "--cached", "-z", "--name-only", "--no-renames", tree]);
+  if (paths.length > PATCHED_PATHS_MAX) return false;
   const restore = ["restore", `--source=${tree}`, "--staged", "--worktree", "--pathspec-file-nul"];
-  await git.run([...restore, "--pathspec-from-file=-"], { input: joinFields(paths) });
-  // What is left of a folder that has lost its last file can be cleaned only now.
-  if (inIndex.values().some((status) => status === "A")) await clean(reset);
-  return true;
+  if (paths.length > 0) await git.run([...restore, "--pathspec-from-file=-"], { input: joinFields(paths) });
+  const [{ stdout, stderr }] = await allOf([git.run(["diff-files", "--name-only"]), clean(reset)]);
+  // A path that git cannot look at, as behind a link to itself, is left out with only a warning.
+  return stdout.length === 0 && !stderr;
 }
 
+/** read-tree uses one core and rewrites the whole index, which in a large worktree is worth avoiding. */
 async function resetUsed(reset: Reset): Promise<void> {
-  // What is ignored depends on the new tree's rules, so it cannot be told from the rest before that is in place.
-  if (!reset.keepsIgnored && isLarge(reset) && (await resetDifferences(reset).catch(() => false))) return;
+  // Cleaning by ignore rules that are not yet the tree's could remove what is to be kept.
+  if (!reset.keepsIgnored && isLarge(reset) && (await patch(reset).catch(() => false))) return;
   await reset.git.run(["read-tree", "--reset", "-u", reset.tree]);
   await clean(reset);
 }

@@ -64,11 +64,11 @@ test.each([0, 600])("a used worktree becomes what a new one would be (%d more fi
 });
 
 test("a large worktree with plain differences is not read anew, and loses a repository made among its files", async () => {
-  const { world, snapshot, reset } = await worktree({ ...filler(600), "src/a": "old", "src/b": "b" });
+  const { world, snapshot, reset } = await worktree({ ...filler(600), "src/a": "old" });
   const [tree, before] = [await snapshot(), contentsOf(world.repo)];
   world.write({ "src/a": "new", "src/added": "" });
   await snapshot();
-  world.write({ "src/b": "edited while it was free", "node_modules/x": "" });
+  world.write({ "src/stray": "", "node_modules/x": "" });
   world.git("init", "-q", "src");
   await reset(tree);
   expect(contentsOf(world.repo)).toEqual(before);

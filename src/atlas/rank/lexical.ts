@@ -30,7 +30,7 @@ export function scoreFiles(corpus: Corpus, query: Query, isHasty: boolean): Lexi
   const { index, readableCount: stored } = corpus.shelf;
   const total = Math.max(1, corpus.coverage.indexed);
   const counted = [...query.terms]
-    .map(([term, weight]) => ({ term, weight, count: index.countWith(term) }))
+    .map(([term, weight]) => ({ term, weight, count: corpus.shelf.countWith(term) }))
     .filter(({ count }) => count > 0);
   const cost = ({ count, weight }: (typeof counted)[number]): number => count / weight ** 2;
   const byId = new Map<number, number>();

@@ -1,5 +1,7 @@
 /** The code that a task is about, so that a child starts with it instead of searching for it. */
+
 import { oneLine } from "../../base/text.ts";
+import { letOthersRun } from "../../base/wait.ts";
 import { type Corpus, describeGap, type Located } from "../corpus.ts";
 import { isProse, roleOf } from "../kinds.ts";
 import { chunksOf } from "../rank/chunks.ts";
@@ -209,6 +211,7 @@ export async function packFor(corpus: Corpus, ranking: Ranking, charsMax: number
     if (subjects.length < SUBJECTS_MAX && packer.quote(piece, linesMax)) subjects.push(piece);
   }
   if (subjects.length === 0) return undefined;
+  await letOthersRun();
   packer.begin("Types that it uses", SHARES.types);
   for (const piece of typesUsedBy(corpus, subjects.slice(0, 4))) packer.quote(piece, QUOTE_LINES_MAX / 5);
   const uses = subjects.slice(0, 4).flatMap(({ path, chunk: { definition } }) => {
@@ -240,6 +243,7 @@ export async function packFor(corpus: Corpus, ranking: Ranking, charsMax: number
   for (const { path, line, text, within } of uses.flatMap(({ callers }) => callers))
     if (within && packer.add(`${path}:${line} in ${fullName(within)}: ${oneLine(text, 100)}`))
       packer.pack.listed.push({ path, definition: within });
+  await letOthersRun();
   packer.begin("A similar implementation", SHARES.similar);
   const model = subjects.find(({ chunk }) => chunk.definition && chunk.definition.kind !== "variable");
   (model ? await similarTo(corpus, model) : []).some((piece) => packer.quote(piece, QUOTE_LINES_MAX / 3));

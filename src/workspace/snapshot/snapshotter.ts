@@ -1,6 +1,7 @@
 import * as fs from "node:fs";
 import { isDiskFull } from "../../base/errors.ts";
 import { isWithin, outermost } from "../../base/paths.ts";
+import { letOthersRun } from "../../base/wait.ts";
 import type { Git } from "../git.ts";
 import type { Store } from "../store.ts";
 import { indexInfo } from "../trees.ts";
@@ -60,7 +61,7 @@ export class Snapshotter {
   take(): Promise<Snapshot> {
     return this.#inTurn(async () => {
       // The model's request, which is usually due at the same moment, goes first.
-      await new Promise(setImmediate);
+      await letOthersRun();
       return this.#take();
     });
   }

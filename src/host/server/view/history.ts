@@ -1,5 +1,6 @@
 /** A session's view as it was, read from the log. */
 
+import { letOthersRun } from "../../../base/wait.ts";
 import { mendWaypoint } from "../../../log/checkpoint.ts";
 import { rewindsIn } from "../../../log/history.ts";
 import { readEvents } from "../../../log/reader.ts";
@@ -50,7 +51,7 @@ async function readView(
     if (event.seq > upTo || !each(projected(), event) || event.seq === upTo) return event.seq;
     mendWaypoint(place, history);
     if (performance.now() < sliceEnd) continue;
-    await new Promise(setImmediate);
+    await letOthersRun();
     sliceEnd = performance.now() + SLICE_MS;
   }
   return history.state.seq;
