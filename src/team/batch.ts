@@ -48,28 +48,34 @@ async function objectionTo(
 class Batch {
   readonly #context: EffectContext;
   readonly #isForced: boolean;
+  readonly #commands: string[];
   readonly #checker: Checker;
   readonly #accepted: Link[] = [];
-  #unsettled: number;
+  #unsettled = 0;
   #from = "";
   /** On the last of `#accepted`. */
   #report: Report | undefined;
   /** The refusal that left nobody, and so ends the merge. */
   #ending: Draft | undefined;
 
-  constructor(context: EffectContext, { entries }: Merge) {
+  constructor(context: EffectContext, isForced: boolean) {
     this.#context = context;
-    this.#isForced = entries.some(({ force }) => force);
+    this.#isForced = isForced;
+    this.#commands = isForced ? [] : checksOf(context.state);
     this.#checker = new Checker(context, CHECKER, "");
-    this.#unsettled = entries.length;
   }
 
   async run(children: Child[]): Promise<Draft> {
+    this.#unsettled = children.length;
     let pending: Child[] = [];
     for (const child of children) if (await this.#admits(child)) pending.push(child);
     if (pending.length > 0) this.#from = await freshLeadTree(this.#context);
     while (pending.length > 0) pending = await this.#sift(pending);
-    return this.#ending ?? this.#validated();
+    if (this.#ending) return this.#ending;
+    const validated = await this.#validated();
+    // Turning the checks off starts a merge afresh, but turning them on does not.
+    const isOutdated = !this.#isForced && checksOf(this.#context.state).length > this.#commands.length;
+    return isOutdated ? new Batch(this.#context, false).run(this.#accepted.map(({ child }) => child)) : validated;
   }
 
   async #admits(child: Child): Promise<boolean> {
@@ -120,9 +126,8 @@ class Batch {
   }
 
   async #try(links: Link[], isHasty: boolean): Promise<Report> {
-    const { state } = this.#context;
     const { tree, child } = links.at(-1) as Link;
-    const checks = this.#isForced ? [] : whole(checksOf(state));
+    const checks = whole(this.#commands);
     const needsWorktree = checks.length > 0 || links.some(({ lockfiles }) => lockfiles.length > 0);
     const manifests = needsWorktree ? await this.#manifestsIn(links, tree) : [];
     this.#checker.agent = child.name;
@@ -163,7 +168,7 @@ class Batch {
       const skipped = state.skipChecks ? "the user has turned the checks off." : "no checks are configured.";
       return `${UNCHECKED} ${this.#isForced ? "the user forced it." : text ? `no check could judge it. ${text}` : skipped}`;
     }
-    const passed = checksOf(state).filter((command) => !excused.includes(command));
+    const passed = this.#commands.filter((command) => !excused.includes(command));
     const summary =
       status === "old" ? "No new failure showed." : `Checks passed on the combined tree: ${quoted(passed)}.`;
     return `${summary} ${text}`.trimEnd();
@@ -221,6 +226,7 @@ class Batch {
   }
 }
 
-export function validateMerge(context: EffectContext, merge: Merge): Promise<Draft> {
-  return new Batch(context, merge).run(merge.entries.flatMap(({ name }) => childNamed(context.state, name) ?? []));
+export function validateMerge(context: EffectContext, { entries }: Merge): Promise<Draft> {
+  const isForced = entries.some(({ force }) => force);
+  return new Batch(context, isForced).run(entries.flatMap(({ name }) => childNamed(context.state, name) ?? []));
 }
