@@ -14,8 +14,9 @@ const COPY_TIMEOUT_MS = 30 * 60_000;
 /** Tools write these as they run, which does not make a copy stale. */
 const CACHE_NAMES = [".cache", ".vite", ".vite-temp", "__pycache__"];
 
-async function run(argv: string[]): Promise<{ ok: boolean; output: string }> {
+async function run(argv: string[], cwd?: string): Promise<{ ok: boolean; output: string }> {
   const child = Bun.spawn(argv, {
+    cwd,
     stdio: ["ignore", "pipe", "pipe"],
     env: { PATH: `${process.env.PATH}:/usr/bin:/bin`, LC_ALL: "C", [JOB_VARIABLE]: OWNER },
     timeout: COPY_TIMEOUT_MS,
@@ -43,6 +44,12 @@ async function fingerprint(folder: string, stamp: string): Promise<string> {
   return digest(output);
 }
 
+/** What was written to a copy's caches is its last owner's. False if some of it could not be removed. */
+async function emptyCaches(copy: string, stamp: string): Promise<boolean> {
+  const inCaches = CACHE_NAMES.flatMap((name) => ["-o", "-name", name, "-o", "-path", `*/${name}/*`]).slice(1);
+  return (await run(["find", ".", "(", ...inCaches, ")", "!", "-type", "d", "-cnewer", stamp, "-delete"], copy)).ok;
+}
+
 /** `seenAt` is the path at which commands see the worktree. Links and scripts in the copy are pointed there. */
 export async function copyDependency(root: string, slot: Slot, path: string, seenAt: string): Promise<void> {
   const tree = slot.path("tree");
@@ -53,7 +60,9 @@ export async function copyDependency(root: string, slot: Slot, path: string, see
   const describe = async (): Promise<string> =>
     [seenAt, ...(await Promise.all([fingerprint(source, stamp), fingerprint(copy, stamp)]))].join("\n");
   const recorded = unlessMissing(() => fs.readFileSync(recordPath, "utf8"));
-  if (recorded !== undefined && recorded === (await describe())) return;
+  // A link to the user's own folder would pass for a perfect copy.
+  const isKept = recorded !== undefined && unlessMissing(() => fs.lstatSync(copy))?.isDirectory();
+  if (isKept && recorded === (await describe()) && (await emptyCaches(copy, stamp))) return;
 
   await Promise.all([removeTree(recordPath), removeTree(copy)]);
   for (const folder of [dirname(copy), slot.path("copies")]) fs.mkdirSync(folder, { recursive: true });

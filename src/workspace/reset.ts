@@ -43,16 +43,33 @@ async function resetUsed(reset: Reset): Promise<void> {
   await clean(reset);
 }
 
-/** git neither lists nor cleans a .git beside tracked files. */
-async function repositoriesAmong({ root, git, tree }: Reset): Promise<Buffer[]> {
-  const folders = await git.fields(["ls-tree", "-r", "-d", "-z", "--name-only", tree]);
-  const paths = folders.map((folder) => nameBytes(`${root}/${folder}/.git`));
-  return paths.filter((path) => fs.existsSync(path));
+function statOf(path: Buffer): fs.Stats | undefined {
+  try {
+    return fs.lstatSync(path, { throwIfNoEntry: false });
+  } catch {
+    // Whatever is in the way is about to be replaced, or is a closed folder that was met first.
+    return undefined;
+  }
 }
 
-/** Makes the files exactly the tree, apart from what is to be kept. Only what differs is written. */
+/** What git neither sees nor undoes in the tree's folders: a .git beside tracked files, and permissions taken away. */
+async function oddities({ root, git, tree }: Reset): Promise<{ repositories: Buffer[]; isClosed: boolean }> {
+  const names = await git.fields(["ls-tree", "-r", "-d", "-z", "--name-only", tree]);
+  const folders = names.map((name) => `${root}/${name}`);
+  const isClosed = (folder: string): boolean => {
+    const stat = statOf(nameBytes(folder));
+    return stat?.isDirectory() === true && (stat.mode & fs.constants.S_IRWXU) !== fs.constants.S_IRWXU;
+  };
+  return {
+    repositories: folders.map((folder) => nameBytes(`${folder}/.git`)).filter(statOf),
+    isClosed: [root, ...folders].some(isClosed),
+  };
+}
+
+/** Makes the files exactly the tree, apart from what is to be kept. If it fails, the worktree must be made anew. */
 export async function resetTo(reset: Reset): Promise<void> {
-  const [repositories] = await allOf([reset.keepsIgnored ? [] : repositoriesAmong(reset), resetUsed(reset)]);
+  const [odd] = await allOf([reset.keepsIgnored ? undefined : oddities(reset), resetUsed(reset)]);
+  if (odd?.isClosed) throw new Error("a folder has lost its permissions, and may hide anything");
   // Only now is no folder on the way to them a link.
-  for (const path of repositories) fs.rmSync(path, { recursive: true, force: true });
+  for (const path of odd?.repositories ?? []) fs.rmSync(path, { recursive: true, force: true });
 }

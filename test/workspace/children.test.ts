@@ -168,6 +168,16 @@ test("a reused worktree holds nothing of its last owner", async () => {
   expect(worktreesOf(world)).toHaveLength(1);
 });
 
+test.each(["chmod 555 src", "chmod 300 src", "ln -s nowhere src/.git"])("nor does it keep %s", async (command) => {
+  const world = makeWorld({ "src/a": "" });
+  const workspaces = await open(world);
+  const { tree } = await workspaces.home().snapshot();
+  await runIn(await workspaces.checkOut("first", tree, tree), command);
+  await workspaces.release("first");
+  const second = await workspaces.checkOut("second", tree, tree);
+  expect((await runIn(second, "ls -ld src | cut -c1-4; ls -A src")).output).toBe("drwx\na\n");
+});
+
 test("output that a child ignores only after building it is not merged, nor is an .env that it stops ignoring", async () => {
   const world = makeWorld({ ".gitignore": ".env\n", "kept.log": "tracked\n" });
   world.write({ ".env": "SECRET=1\n" });

@@ -72,6 +72,20 @@ test("a kept copy is renewed once the user reinstalls", async () => {
   }
 });
 
+test.each([
+  ["a link in its place", "rm -r node_modules; ln -s $REPO/node_modules node_modules"],
+  ["a link in place of a cache", "ln -s $REPO/node_modules/dep node_modules/.cache"],
+  ["what is in its caches", "mkdir node_modules/.cache; touch node_modules/.cache/first"],
+])("a kept copy does not pass on %s", async (_, command) => {
+  const world = makeWorld({ ".gitignore": "node_modules/\n" });
+  world.write({ "node_modules/dep/version": "1", "first.sh": `REPO=${world.repo}; ${command}` });
+  const flags = ["--yolo"];
+  await delegate(world, { kid: [bash("sh first.sh; touch one")] }, { flags });
+  const second = bash("find node_modules/ ! -type d; rm -rf node_modules/.cache/* node_modules/*; touch two");
+  const { seen } = await delegate(world, { kid: [second] }, { flags });
+  expect([seen("kid")[0], world.read("node_modules/dep/version")]).toEqual(["node_modules/dep/version", "1"]);
+});
+
 test("listed files and set-up are ready before the child starts", async () => {
   const world = makeWorld({ ".gitignore": "local/\n*.made\n" });
   world.write({ "local/config": "listed\n", "local/other": "" });
