@@ -6,6 +6,7 @@ import { gate, never } from "../protocol/harness.ts";
 import { startModel } from "../support/model-server.ts";
 import { bash, call, requestsOf, resultsOf, solo, team, write } from "../support/script.ts";
 import { eventually, hasSandbox, linesOf, worlds } from "../support/world.ts";
+import { putOnPath } from "../workspace/harness.ts";
 import { attach, detach, isAlive, killHost, statusOf, visitors } from "./support.ts";
 
 const makeWorld = worlds();
@@ -199,6 +200,37 @@ test.each([
   await user.query("divisi/share/list", {});
   process.kill(worker!, signal);
   expect(await closing).toBe(outcome);
+});
+
+test("a close that is refused leaves the client watching, and a fork that is refused keeps no process", async () => {
+  const world = makeWorld();
+  const pause = gate("Over.");
+  world.model(solo(pause.step));
+  const sessionId = await detach(world);
+  const user = await local(world);
+  await user.resume(sessionId);
+  expect((await user.raw("divisi/session/close", { sessionId })).error.message).toContain("commandId");
+  await user.finish(pause.open);
+  await expect(user.command("session/fork", { excludeItems: "no" as any })).rejects.toThrow("excludeItems");
+  await user.command("divisi/session/close", {});
+  const { pid } = await statusOf(world);
+  await eventually(() => childrenOf(pid).length === 0);
+});
+
+test("host cancel returns though another prompt takes the turn's place", async () => {
+  const world = makeWorld();
+  const [held, go] = [join(world.root, "held"), join(world.root, "go")];
+  // A turn that is interrupted takes a last snapshot, for which git is asked whether the new file is ignored.
+  const pause = `case "$*" in *check-ignore*) touch ${held}; until [ -e ${go} ]; do sleep 0.02; done ;; esac`;
+  putOnPath(world, "git", `${pause}\nexec ${Bun.which("git")} "$@"`);
+  world.model(solo(bash("touch begun; sleep 100"), never));
+  const id = await detach(world);
+  await eventually(() => world.read("begun") !== undefined);
+  const cancelled = world.ok(["host", "cancel", id]);
+  await eventually(() => fs.existsSync(held));
+  await detach(world, ["--resume", id, "Next"]);
+  world.write({ [go]: "" });
+  expect((await cancelled).stdout).toStartWith("Interrupted");
 });
 
 test("a launch that fails says why, with exec's exit code, and leaves nothing stored", async () => {

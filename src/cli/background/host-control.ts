@@ -7,11 +7,12 @@ import type { Folders } from "../../base/paths.ts";
 import { oneLine, plural } from "../../base/text.ts";
 import { hostLockPath, hostLogPath, socketPath } from "../../host/background/places.ts";
 import { Tickets } from "../../host/background/tickets.ts";
+import { ProtocolError } from "../../protocol/rpc.ts";
 import type { SessionInfo } from "../../protocol/view.ts";
 import { print, printJson, warn } from "../io.ts";
 import { sessionNamed, userFolders } from "../locate.ts";
 import { readStored } from "../session/stored.ts";
-import { findHost } from "./host-client.ts";
+import { findHost, type Joined } from "./host-client.ts";
 
 const STOP_MS = 40_000;
 const NOT_RUNNING = "The background host is not running.";
@@ -71,27 +72,38 @@ export async function stopHost(): Promise<number> {
   return EXIT.done;
 }
 
+async function interrupt({ client, lost }: Joined, sessionId: string): Promise<void> {
+  await client.query("view/subscribe", { sessionId });
+  for (const { turnId } of (await client.query("divisi/team", { sessionId })).queuedTurns)
+    await client.command("turn/unqueue", { sessionId, turnId });
+  // Someone else's prompt may follow at once, and then the session does not fall idle.
+  const over = new Promise<void>((resolve) =>
+    client.listen(({ method }) => (method === "divisi/idle" || method === "turn/started") && resolve()),
+  );
+  await client.command("turn/interrupt", { sessionId });
+  await Promise.race([over, lost]);
+  await client.command("divisi/session/close", { sessionId });
+}
+
 export async function cancelTurn(wanted: string | undefined): Promise<number> {
   const { id: sessionId } = sessionNamed(wanted);
   const host = await findHost();
-  const client = host?.client;
   const tickets = new Tickets(userFolders());
-  const ticket = client ? undefined : tickets.read(sessionId);
+  const ticket = host ? undefined : tickets.read(sessionId);
   if (ticket?.isActive) {
     tickets.save(sessionId, { ...ticket, isActive: false });
     print(`The next host will leave session ${sessionId} alone, unless someone attaches to it or opens its link.`);
     return EXIT.done;
   }
-  const { sessions = [] } = (await client?.query("divisi/host/status", {})) ?? {};
-  if (!host || !client || !sessions.some((each) => each.sessionId === sessionId && each.status === "running"))
-    throw new Failure("usage", `Session ${sessionId} is not running in the background. See divisi host status.`);
-  await client.query("view/subscribe", { sessionId });
-  for (const { turnId } of (await client.query("divisi/team", { sessionId })).queuedTurns)
-    await client.command("turn/unqueue", { sessionId, turnId });
-  const idle = new Promise<void>((resolve) => client.listen(({ method }) => method === "divisi/idle" && resolve()));
-  await client.command("turn/interrupt", { sessionId });
-  await Promise.race([idle, host.lost]);
-  await client.command("divisi/session/close", { sessionId });
+  const { sessions = [] } = (await host?.client.query("divisi/host/status", {})) ?? {};
+  const notRunning = new Failure(
+    "usage",
+    `Session ${sessionId} is not running in the background. See divisi host status.`,
+  );
+  if (!host || !sessions.some((each) => each.sessionId === sessionId && each.status === "running")) throw notRunning;
+  await interrupt(host, sessionId).catch((error) => {
+    throw error instanceof ProtocolError && error.errorKind === "sessionNotLoaded" ? notRunning : error;
+  });
   print(`Interrupted. Go on with: divisi exec --detach --resume ${sessionId}`);
   return EXIT.done;
 }

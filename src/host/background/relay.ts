@@ -114,12 +114,18 @@ class Relay {
     const upstream =
       open.find(({ sessions }) => sessions.has(session)) ??
       (await this.#dial(session, await this.#workers.lease(session, this.#folderOf(session, params), launch), client));
-    if (isFork && made) {
+    const { sessions } = upstream;
+    let undo: (() => void) | undefined;
+    if (isFork && made && !sessions.has(made)) {
       upstream.lease.addFork(made);
-      upstream.sessions.add(made);
+      sessions.add(made);
+      undo = () => sessions.delete(made);
+    } else if (method === "divisi/session/close" && sessions.delete(session) && !made) {
+      // Without a command id it is refused, and the client goes on watching.
+      undo = () => sessions.add(session);
     }
-    if (method === "divisi/session/close") upstream.sessions.delete(session);
-    return send(upstream, launch ? { ...message, params } : message);
+    await upstream.send(launch ? { ...message, params } : message, undo);
+    return true;
   }
 
   /** A start that is repeated, or is about to be refused, must not change what the session runs with. */

@@ -5,7 +5,7 @@ import type { Lease } from "./workers.ts";
 
 const NEWLINE = 10;
 /** Replies can be megabytes long, so they are known by how `Dispatcher` begins them, and not parsed. */
-const REPLY_START = /^\{"jsonrpc":"2\.0","id":(-?\d+|"(?:[^"\\]|\\.)*"),"(?:result|error)"/;
+const REPLY_START = /^\{"jsonrpc":"2\.0","id":(-?\d+|"(?:[^"\\]|\\.)*"),"(result|error)"/;
 /** Enough for the longest id with every character escaped. */
 const START_BYTES = 2048;
 
@@ -14,8 +14,8 @@ export class Upstream {
   readonly sessions: Set<string>;
   readonly closed: Promise<void>;
   readonly #socket: Socket;
-  /** The ids of requests that have had no reply, as JSON. */
-  readonly #owed = new Set<string>();
+  /** The requests that have had no reply, by their ids as JSON, each with what to do if it is refused. */
+  readonly #owed = new Map<string, (() => void) | undefined>();
 
   constructor(socket: Socket, lease: Lease, session: string, output: Writable) {
     this.#socket = socket;
@@ -30,8 +30,8 @@ export class Upstream {
   }
 
   /** Resolves once the process has taken it. */
-  async send(message: Record<string, unknown>): Promise<void> {
-    if ("method" in message && "id" in message) this.#owed.add(JSON.stringify(message.id));
+  async send(message: Record<string, unknown>, onRefused?: () => void): Promise<void> {
+    if ("method" in message && "id" in message) this.#owed.set(JSON.stringify(message.id), onRefused);
     // A write after the end would destroy the socket, and with it what is still on its way back.
     if (!this.#socket.writable) return;
     await new Promise((resolve) => this.#socket.write(`${JSON.stringify(message)}\n`, resolve));
@@ -65,7 +65,10 @@ export class Upstream {
   }
 
   #noteReplies(lines: Buffer): void {
-    for (let from = 0; from < lines.length && this.#owed.size > 0; from = lines.indexOf(NEWLINE, from) + 1)
-      this.#owed.delete(REPLY_START.exec(lines.toString("utf8", from, from + START_BYTES))?.[1] ?? "");
+    for (let from = 0; from < lines.length && this.#owed.size > 0; from = lines.indexOf(NEWLINE, from) + 1) {
+      const [, id = "", outcome] = REPLY_START.exec(lines.toString("utf8", from, from + START_BYTES)) ?? [];
+      if (outcome === "error") this.#owed.get(id)?.();
+      this.#owed.delete(id);
+    }
   }
 }
