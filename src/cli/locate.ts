@@ -1,5 +1,6 @@
 import { type Folders, foldersFor } from "../base/paths.ts";
 import { findSession, listSessions, placeOf, storedState } from "../host/catalog.ts";
+import { hasRecord } from "../log/history.ts";
 import type { LogPlace } from "../log/record.ts";
 
 const SEARCHED_SESSIONS_MAX = 20;
@@ -18,7 +19,8 @@ export function workflowSessionNamed(wanted: string | undefined): string {
   const folders = userFolders();
   const hasRun = ({ id }: { id: string }): boolean => {
     try {
-      return storedState(folders, id).run !== undefined;
+      // One that was rewound must not yield to an older one, which nobody meant to resume.
+      return storedState(folders, id).run !== undefined || hasRecord(placeOf(folders, id), "workflow.started");
     } catch {
       return false;
     }

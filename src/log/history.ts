@@ -28,6 +28,11 @@ export function* rewindsIn(
   }
 }
 
+/** Whether or not a rewind has since gone back past it. */
+export function hasRecord(place: LogPlace, type: Event["type"]): boolean {
+  return readLines(place, 0).some(([line]) => line.includes(`"type":"${type}"`));
+}
+
 /** Folds a log, by default from its start. Iterating yields each event once `state` includes it. */
 export class History {
   readonly state: State;

@@ -27,7 +27,7 @@ export interface HostStatus {
   version: string;
   /** Those that are loaded. */
   sessions: SessionInfo[];
-  /** What the host could not take up again. */
+  /** What the host could not take up again, and processes that do not answer. */
   problems: string[];
 }
 

@@ -233,6 +233,18 @@ test("host cancel returns though another prompt takes the turn's place", async (
   expect((await cancelled).stdout).toStartWith("Interrupted");
 });
 
+test("a session's process that does not answer is named, and not taken for absent", async () => {
+  const world = makeWorld();
+  world.model(solo(never));
+  const id = await detach(world);
+  const [worker] = childrenOf((await statusOf(world)).pid);
+  process.kill(worker!, "SIGSTOP");
+  const { problems } = await statusOf(world);
+  process.kill(worker!, "SIGCONT");
+  expect(problems).toEqual([expect.stringContaining(`${id} is open, but its process, ${worker}, does not answer`)]);
+  expect((await statusOf(world)).problems).toEqual([]);
+});
+
 test("a launch that fails says why, with exec's exit code, and leaves nothing stored", async () => {
   const world = makeWorld();
   const failed = await world.run(["exec", "--detach", "Go"]);

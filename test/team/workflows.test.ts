@@ -264,3 +264,19 @@ test("the lead can learn the format, be corrected, and launch a workflow of its 
   expect((await world.ok(["workflow", "list"])).stdout).toMatch(/migrate from=… to=….*tidy/s);
   await world.ok(["replay"]);
 });
+
+test("once the latest workflow is rewound, resume does not fall back on an older session's", async () => {
+  const world = makeWorld();
+  const [older, newer] = [`${world.root}/older.yaml`, `${world.root}/newer.yaml`];
+  world.write({
+    [older]: "steps:\n  - id: a\n    run: test -e go && touch older\n",
+    [newer]: "steps:\n  - id: a\n    run: touch newer\n",
+  });
+  world.model(() => "Done.");
+  expect((await world.run(["workflow", "run", older])).code).toBe(1);
+  world.write({ go: "" });
+  await world.ok(["workflow", "run", newer]);
+  await world.ok(["rewind", "--to", String((await world.json(["rewind", "--list"]))[0].id)]);
+  const { code, stderr } = await world.run(["workflow", "resume"]);
+  expect([code, stderr, world.read("older")]).toEqual([2, expect.stringContaining("rewound"), undefined]);
+});

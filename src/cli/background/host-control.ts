@@ -95,7 +95,8 @@ export async function cancelTurn(wanted: string | undefined): Promise<number> {
     print(`The next host will leave session ${sessionId} alone, unless someone attaches to it or opens its link.`);
     return EXIT.done;
   }
-  const { sessions = [] } = (await host?.client.query("divisi/host/status", {})) ?? {};
+  const { sessions = [], problems = [] } = (await host?.client.query("divisi/host/status", {})) ?? {};
+  problems.filter((problem) => problem.includes(sessionId)).forEach(warn);
   const notRunning = new Failure(
     "usage",
     `Session ${sessionId} is not running in the background. See divisi host status.`,

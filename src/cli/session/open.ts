@@ -35,7 +35,7 @@ async function inUse(folders: Folders, id: string, isForHost: boolean): Promise<
   return new Failure(
     "inUse",
     isInHost
-      ? `Session ${id} is in use in the background host: it is at work, or someone has it open. Join it with divisi attach ${id}, or prompt it with exec --detach --resume ${id}.\nTo free it, end its turn with divisi host cancel ${id}, and put any viewers out with divisi share ${id} --revoke. divisi host status says whether it is at work.`
+      ? `Session ${id} is in use in the background host: it is at work, or someone has it open. Join it with divisi attach ${id}, or prompt it with exec --detach --resume ${id}.\nTo free it, end its turn with divisi host cancel ${id}, and put any viewers out with divisi share ${id} --revoke. divisi host status says whether it is at work. It comes free a few seconds after the last viewer has left.`
       : `Session ${id} is in use by another Divisi. Wait for that to finish, or work on a copy: divisi fork ${id}\nIf it is open in a terminal, /detach or /share it there for others to join.`,
   );
 }

@@ -31,7 +31,7 @@ export async function supervise({ platform, page, mayLeave, stopped, ...options 
     open: () => Promise.reject(new Error("the background host loads no session itself")),
     supervision: {
       sessions: () => workers.sessions(),
-      problems: () => [...workers.problems.values(), ...sharing.problems],
+      problems: () => [...workers.problems(), ...sharing.problems],
       stop: ending.resolve,
       share: (session, site, expiresAtMs) => sharing.share(session, site, expiresAtMs),
       links: (session) => sharing.list(session),

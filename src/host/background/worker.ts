@@ -51,6 +51,10 @@ export class Worker {
     this.ready = this.#connect(onNotification);
   }
 
+  get pid(): number {
+    return this.#process.pid;
+  }
+
   /** Undefined if it does not answer. */
   async sessions(): Promise<SessionInfo[] | undefined> {
     const asked = this.ready

@@ -39,6 +39,7 @@ interface Running {
   worker: Worker;
   leases: number;
   leasesEver: number;
+  isSilent?: boolean;
   /** Until a session is seen to have opened, the ticket that it had before. A launch that fails must not stay. */
   unproven: Map<string, Ticket | undefined>;
 }
@@ -48,7 +49,7 @@ const yieldsTo = (launch: Launch, ticket: Ticket | undefined): boolean =>
 
 export class Workers {
   /** Why sessions could not be taken up again. */
-  readonly problems = new Map<string, string>();
+  readonly #unresumed = new Map<string, string>();
   readonly #options: WorkersOptions;
   readonly #tickets: Tickets;
   readonly #running = new Map<string, Running>();
@@ -108,8 +109,24 @@ export class Workers {
   }
 
   async sessions(): Promise<SessionInfo[]> {
-    const workers = new Set(Array.from(this.#running.values(), ({ worker }) => worker));
-    return (await Promise.all(Array.from(workers, (worker) => worker.sessions()))).flatMap((each) => each ?? []);
+    const asked = Array.from(new Set(this.#running.values()), async (running) => {
+      const sessions = await running.worker.sessions();
+      running.isSilent = sessions === undefined;
+      return sessions ?? [];
+    });
+    return (await Promise.all(asked)).flat();
+  }
+
+  /** As of the last time that their sessions were asked for. */
+  problems(): string[] {
+    const silent = [...this.#running].filter(([, { isSilent }]) => isSilent);
+    return [
+      ...this.#unresumed.values(),
+      ...silent.map(
+        ([id, { worker }]) =>
+          `Session ${id} is open, but its process, ${worker.pid}, does not answer. If that lasts, kill it: another takes its place, and nothing is lost.`,
+      ),
+    ];
   }
 
   /** Their tickets stay active, so the next host goes on with them. */
@@ -183,7 +200,7 @@ export class Workers {
 
   #prove(running: Running, id: string): void {
     running.unproven.delete(id);
-    this.problems.delete(id);
+    this.#unresumed.delete(id);
   }
 
   /** Returns the sessions that were its. */
@@ -249,7 +266,7 @@ export class Workers {
 
   #note(id: string, problem: string): void {
     const text = `Session ${id} was not resumed: ${problem}\nGo on with: divisi exec --detach --resume ${id}`;
-    this.problems.set(id, text);
+    this.#unresumed.set(id, text);
     this.#options.log(text);
   }
 }
