@@ -110,9 +110,12 @@ test("/detach lets a running command end, though the terminal is closed meanwhil
 
 test("an attached terminal follows its session to a new process", async () => {
   const world = makeWorld();
-  world.model(solo("One.", "Two."));
-  const id = await detach(world);
-  const terminal = await open(world, { args: ["attach", id] });
+  const first = gate("One.");
+  world.model(solo(first.step, "Two."));
+  const id = await detach(world, ["Go", "--trust-workspace"]);
+  const terminal = launch(world, { args: ["attach", id] });
+  await terminal.sees("esc stops");
+  first.open();
   await terminal.settles("One.");
   await detach(world, ["--resume", id, "More", "--max-steps", "5"]);
   await terminal.settles("Two.");
